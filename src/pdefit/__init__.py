@@ -1,0 +1,51 @@
+"""Inverse PDE problems from measurements, with physics-informed neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._errors import InputError
+    from ._fit import fit, solve
+    from ._pinn.solution import Solution
+    from ._problem import Data, Problem, Settings, Unknown
+    from ._records import Check, Estimate
+    from ._result import Result, load
+    from ._simulate import simulate
+
+__all__ = [
+    "Check",
+    "Data",
+    "Estimate",
+    "InputError",
+    "Problem",
+    "Result",
+    "Settings",
+    "Solution",
+    "Unknown",
+    "fit",
+    "load",
+    "simulate",
+    "solve",
+]
+
+# Names load on first use, because importing JAX takes longer than a small fit.
+_HOMES = {
+    "._errors": ("InputError",),
+    "._fit": ("fit", "solve"),
+    "._pinn.solution": ("Solution",),
+    "._problem": ("Data", "Problem", "Settings", "Unknown"),
+    "._records": ("Check", "Estimate"),
+    "._result": ("Result", "load"),
+    "._simulate": ("simulate",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module 'pdefit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

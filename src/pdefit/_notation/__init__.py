@@ -1,0 +1,62 @@
+"""Text to a frozen expression tree, and what can be done with such a tree."""
+
+from .calculus import differentiate, fix, free_coordinates, partial
+from .evaluate import evaluate
+from .parse import RESERVED, Parsed, Scope, parse, parse_number
+from .syntax import survey
+from .tree import (
+    ONE,
+    ZERO,
+    Call,
+    Coordinate,
+    Expr,
+    Function,
+    Integral,
+    Number,
+    Parameter,
+    Power,
+    Product,
+    State,
+    Sum,
+    add,
+    find,
+    multiply,
+    power,
+    rewrite,
+    subtract,
+    terms,
+)
+
+__all__ = [
+    "ONE",
+    "RESERVED",
+    "ZERO",
+    "Call",
+    "Coordinate",
+    "Expr",
+    "Function",
+    "Integral",
+    "Number",
+    "Parameter",
+    "Parsed",
+    "Power",
+    "Product",
+    "Scope",
+    "State",
+    "Sum",
+    "add",
+    "differentiate",
+    "evaluate",
+    "find",
+    "fix",
+    "free_coordinates",
+    "multiply",
+    "parse",
+    "parse_number",
+    "partial",
+    "power",
+    "rewrite",
+    "subtract",
+    "survey",
+    "terms",
+]

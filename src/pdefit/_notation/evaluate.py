@@ -1,0 +1,56 @@
+"""The value of an expression, for numbers or arrays."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from .tree import Call, Expr, Number, Power, Product, Sum
+
+
+def _special(name: str) -> Callable[[Any], Any]:
+    def call(s: Any) -> Any:
+        import scipy.special
+
+        return getattr(scipy.special, name)(s)
+
+    return call
+
+
+BUILT_IN: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "abs")},
+    **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh")},
+    "erf": _special("erf"),
+    "erfc": _special("erfc"),
+    "min": np.minimum,
+    "max": np.maximum,
+    "step": lambda s: np.heaviside(s, 0.5),
+}
+
+
+def evaluate(expr: Expr, known: dict[Expr, Any], leaf: Callable[[Any], Any] | None = None) -> Any:
+    """Evaluate with the node values in `known`, which also collects every value computed on the way.
+
+    `leaf` is asked for each Coordinate, Parameter, State, Function or Integral that `known` lacks.
+    """
+    if isinstance(expr, Number):
+        return expr.value
+    value = known.get(expr)
+    if value is None:
+        match expr:
+            case Sum(operands):
+                value = reduce(operator.add, [evaluate(operand, known, leaf) for operand in operands])
+            case Product(operands):
+                value = reduce(operator.mul, [evaluate(operand, known, leaf) for operand in operands])
+            case Power(base, exponent):
+                value = np.asarray(evaluate(base, known, leaf), float) ** evaluate(exponent, known, leaf)
+            case Call(name, arguments):
+                value = BUILT_IN[name](*(evaluate(argument, known, leaf) for argument in arguments))
+            case _ if leaf is not None:
+                value = leaf(expr)
+            case _:
+                raise KeyError(expr)
+        known[expr] = value
+    return value

@@ -1,0 +1,313 @@
+"""Syntax trees to expressions: names are resolved and derivatives carried out."""
+
+import ast
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from .._errors import InputError, excerpt, suggestion
+from .calculus import differentiate, fix
+from .evaluate import BUILT_IN, evaluate
+from .syntax import MAX_NESTING, sides, split_derivative, too_deep
+from .tree import (
+    MINUS_ONE,
+    Call,
+    Coordinate,
+    Expr,
+    Function,
+    Integral,
+    Number,
+    Parameter,
+    State,
+    add,
+    find,
+    multiply,
+    power,
+    rewrite,
+    subtract,
+)
+
+MAX_ORDER = 4
+MAX_NODES = 100_000
+_OPERATORS = ("diff", "mean", "integral", "lap", "div", "grad")
+RESERVED = frozenset({*BUILT_IN, *_OPERATORS, "inf"})
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What names mean."""
+
+    coordinates: tuple[str, ...] = ()
+    names: Mapping[str, Expr] = field(default_factory=dict)  # states, constants, unknowns and inputs
+    definitions: Mapping[str, str] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # where integrals run
+
+
+@dataclass(frozen=True)
+class Parsed:
+    text: str
+    expr: Expr  # left side minus right side, where the text has an `=`
+    positions: tuple[Mapping[str, Expr], ...]  # the distinct positions that its calls name
+
+
+def parse(text: str, scope: Scope, *, relation: bool = False) -> Parsed:
+    """Parse an expression or, with `relation`, a text with one `=`."""
+    trees = sides(text)
+    if relation and len(trees) != 2:
+        raise InputError(f"{excerpt(text)} needs exactly one '=', as in 'u_t = kappa*u_xx' or 'u(x=0) = 1'.")
+    if not relation and len(trees) != 1:
+        raise InputError(f"{excerpt(text)} must be an expression. Remove the '='.")
+    builder = _Builder(text, scope)
+    expr = reduce(subtract, [builder.build(tree) for tree in trees])
+    if any(len(state.by) > MAX_ORDER for state in find(expr, State)):
+        raise builder.error(
+            f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
+        )
+    return Parsed(text, expr, tuple(builder.positions))
+
+
+def parse_number(text: str, values: Mapping[str, float] | None = None) -> float:
+    """The value of a text such as `2*pi` or `0.003 + 0.005*n`."""
+    names = {name: Number(float(value)) for name, value in (values or {}).items()}
+    return float(evaluate(parse(text, Scope(names=names)).expr, {}))
+
+
+class _Builder:
+    def __init__(self, text: str, scope: Scope) -> None:
+        self.text = text
+        self.scope = scope
+        self.positions: list[Mapping[str, Expr]] = []
+        self.expanded: dict[str, Expr] = {}
+        self.expanding: list[str] = []
+        self.depth = 0
+
+    def error(self, message: str) -> InputError:
+        where = f"the definition of '{self.expanding[-1]}'" if self.expanding else excerpt(self.text)
+        return InputError(f"In {where}: {message}")
+
+    def build(self, node: ast.expr) -> Expr:
+        self.depth += 1
+        if self.depth > 2 * MAX_NESTING:
+            raise too_deep(self.text)
+        expr = self.checked(self._build(node))
+        self.depth -= 1
+        return expr
+
+    def checked(self, expr: Expr) -> Expr:
+        if expr.depth > 2 * MAX_NESTING:
+            raise too_deep(self.text)
+        if expr.size > MAX_NODES:
+            raise self.error(f"this expands past the limit of {MAX_NODES:,} operations. Simplify it.")
+        if isinstance(expr, Number) and not math.isfinite(expr.value):
+            raise self.error("a part is not a finite number. Look for a division by zero or an overflow.")
+        return expr
+
+    def _build(self, node: ast.expr) -> Expr:
+        match node:
+            case ast.Constant(float(value)):
+                return Number(value)
+            case ast.Name(name):
+                return self.name(name)
+            case ast.UnaryOp(ast.USub(), operand):
+                return multiply(MINUS_ONE, self.build(operand))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.build(operand)
+            case ast.BinOp(_, ast.Add() | ast.Sub()):
+                chain = _chain(node, ast.Add, ast.Sub)
+                return add(
+                    *(subtract(Number(0.0), self.build(n)) if minus else self.build(n) for n, minus in chain)
+                )
+            case ast.BinOp(_, ast.Mult() | ast.Div()):
+                return multiply(*(self.factor(n, divide) for n, divide in _chain(node, ast.Mult, ast.Div)))
+            case ast.BinOp(left, ast.Pow(), right):
+                return power(self.build(left), self.build(right))
+            case ast.Call(ast.Name(name), arguments, []) if name in RESERVED:
+                return self.call(name, arguments)
+            case ast.Call(ast.Name(name), [], keywords) if keywords:
+                return self.at(self.name(name), keywords)
+            case ast.Call(ast.Name(name)):
+                if name not in self.scope.names and name not in self.scope.definitions:
+                    self.name(name, RESERVED)
+                raise self.error(
+                    f"'{name}(' needs named positions, as in {name}(x=0). For a product write {name}*(."
+                )
+        raise self.error(
+            "this is not an expression. Look for a stray comma or operator; decimals take a point."
+        )
+
+    def factor(self, node: ast.expr, divide: bool) -> Expr:
+        return self.checked(power(self.build(node), MINUS_ONE)) if divide else self.build(node)
+
+    def name(self, name: str, also: frozenset[str] = frozenset()) -> Expr:
+        scope = self.scope
+        if name in scope.names:
+            return scope.names[name]
+        if name in scope.definitions:
+            return self.definition(name)
+        if name in scope.coordinates:
+            return Coordinate(name)
+        if name in ("pi", "π"):
+            return Number(math.pi)
+        if name in RESERVED:
+            use = (
+                "only as a position, as in u(x=inf)" if name == "inf" else f"with brackets, as in {name}(...)"
+            )
+            raise self.error(f"'{name}' is written {use}.")
+        if parts := split_derivative(name, scope.coordinates):
+            base = self.name(parts[0])
+            if isinstance(base, Number | Parameter):
+                raise self.error(
+                    f"'{name}' differentiates the constant '{parts[0]}'. Declare '{name}' or correct it."
+                )
+            return self.derivative(base, *parts[1])
+        hint = suggestion(name, [*scope.names, *scope.definitions, *scope.coordinates, *also])
+        raise self.error(
+            f"'{name}' is not declared.{hint} Declare it as an unknown, a constant or a definition."
+        )
+
+    def definition(self, name: str) -> Expr:
+        if name in self.expanding:
+            raise self.error(f"'{name}' is defined through itself. Break the circle.")
+        if name not in self.expanded:
+            self.expanding.append(name)
+            trees = sides(self.scope.definitions[name])
+            if len(trees) != 1:
+                raise self.error("a definition is an expression. Remove the '='.")
+            self.expanded[name] = self.build(trees[0])
+            self.expanding.pop()
+        return self.expanded[name]
+
+    def derivative(self, expr: Expr, *coordinates: str) -> Expr:
+        if len(coordinates) > MAX_ORDER:
+            raise self.error(
+                f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
+            )
+        for coordinate in coordinates:
+            expr = self.checked(differentiate(expr, coordinate))
+        return expr
+
+    def at(self, expr: Expr, keywords: list[ast.keyword]) -> Expr:
+        position: dict[str, Expr] = {}
+        states: dict[Expr, Expr] = {}
+        for keyword in keywords:
+            name = keyword.arg or "**"
+            value = self.position(keyword.value)
+            if name in position:
+                raise self.error(f"'{name}' is fixed twice in one call. Keep one.")
+            if name in self.scope.coordinates:
+                position[name] = value
+            elif isinstance(self.scope.names.get(name), State) and not isinstance(expr, State):
+                states[State(name)] = value
+            else:
+                raise self.error(
+                    f"'{name}' is not a coordinate ({', '.join(self.scope.coordinates)}). Add it to [domain] if it is one."
+                )
+        if position and position not in self.positions:
+            self.positions.append(position)
+        return fix(rewrite(expr, states.get), position)
+
+    def position(self, node: ast.expr) -> Expr:
+        match node:
+            case ast.Name("inf") | ast.UnaryOp(ast.UAdd(), ast.Name("inf")):
+                return Number(math.inf)
+            case ast.UnaryOp(ast.USub(), ast.Name("inf")):
+                return Number(-math.inf)
+        expr = self.build(node)
+        if find(expr, State) or find(expr, Function) or find(expr, Coordinate):
+            raise self.error("a position is made of numbers, constants and unknown constants.")
+        return expr
+
+    def call(self, name: str, arguments: list[ast.expr]) -> Expr:
+        match name, arguments:
+            case "diff", [body, *by] if by:
+                return self.derivative(self.build(body), *map(self.coordinate, by))
+            case "mean" | "integral", [body, over]:
+                coordinate = self.coordinate(over)
+                if coordinate not in self.scope.ranges:
+                    raise self.error(
+                        f"{name}() needs a finite range for '{coordinate}'. Give it in [domain]."
+                    )
+                low, high = self.scope.ranges[coordinate]
+                total = Integral(self.build(body), coordinate, low, high)
+                return multiply(Number(1 / (high - low)), total) if name == "mean" else total
+            case "lap", [body]:
+                expr = self.build(body)
+                return add(*(self.derivative(expr, axis, axis) for axis in self.space()))
+            case "div", [body]:
+                return add(*(self.derivative(self.component(body, axis), axis) for axis in self.space()))
+            case "grad", [_]:
+                raise self.error(
+                    "grad() belongs inside div(), as in div(k*grad(u)). For one component write u_x."
+                )
+            case "min" | "max", [_, _, *_]:
+                return reduce(lambda a, b: _call(name, a, b), map(self.build, arguments))
+            case _, [argument] if name in BUILT_IN and name not in ("min", "max"):
+                return _call(name, self.build(argument))
+        example = {"diff": "u, x", "mean": "u, x", "integral": "u, x", "min": "a, b", "max": "a, b"}.get(
+            name, "u"
+        )
+        raise self.error(f"'{name}' has the wrong arguments. Write it as {name}({example}).")
+
+    def coordinate(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Name) and node.id in self.scope.coordinates:
+            return node.id
+        raise self.error(f"'{ast.unparse(node)}' is not a coordinate. Add it to [domain] if it is one.")
+
+    def space(self) -> list[str]:
+        axes = [name for name in self.scope.coordinates if name != "t"]
+        if "r" in axes:
+            raise self.error(
+                "lap() and div() are Cartesian. Write u_rr + u_r/r for a cylinder or u_rr + 2*u_r/r for a sphere; "
+                "with a coefficient, diff(r*k*u_r, r)/r."
+            )
+        if not axes:
+            raise self.error(
+                "lap() and div() need the space coordinates. List them in [domain], or write u_xx."
+            )
+        return axes
+
+    def component(self, node: ast.expr, axis: str) -> Expr:
+        """One component of a vector expression: sums of multiples of grad()."""
+        match node:
+            case ast.Call(ast.Name("grad"), [body], []):
+                return self.derivative(self.build(body), axis)
+            case ast.UnaryOp(ast.USub(), operand) if not isinstance(operand, ast.UnaryOp):
+                return multiply(MINUS_ONE, self.component(operand, axis))
+            case ast.BinOp(_, ast.Add() | ast.Sub()):
+                chain = _chain(node, ast.Add, ast.Sub)
+                return add(
+                    *(multiply(Number(-1.0 if minus else 1.0), self.component(n, axis)) for n, minus in chain)
+                )
+            case ast.BinOp(_, ast.Mult() | ast.Div()):
+                chain = _chain(node, ast.Mult, ast.Div)
+                vectors = [n for n, divide in chain if _is_vector(n) and not divide]
+                if len(vectors) == 1:
+                    scalars = (self.factor(n, divide) for n, divide in chain if n is not vectors[0])
+                    return multiply(*scalars, self.component(vectors[0], axis))
+        raise self.error("div() takes a multiple of grad(), as in div(k*grad(u)).")
+
+
+def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, bool]]:
+    """`a - b + c` as its operands, each with whether it is inverted. A long sum is not deep nesting."""
+    operands = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, direct | inverse):
+        operands.append((node.right, isinstance(node.op, inverse)))
+        node = node.left
+    return [(node, False), *reversed(operands)]
+
+
+def _is_vector(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call):
+        return isinstance(node.func, ast.Name) and node.func.id == "grad"
+    return any(isinstance(n, ast.Name) and n.id == "grad" for n in ast.walk(node))
+
+
+def _call(name: str, *arguments: Expr) -> Expr:
+    call = Call(name, arguments)
+    if all(isinstance(argument, Number) for argument in arguments):
+        with np.errstate(all="ignore"):
+            return Number(float(evaluate(call, {})))
+    return call

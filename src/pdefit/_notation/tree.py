@@ -1,0 +1,240 @@
+"""The expression tree. Nodes are immutable, and equal when they are built alike."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+
+class Expr:
+    """A node. Hashes are kept, since definitions and derivatives share subtrees many times over."""
+
+    __match_args__: tuple[str, ...]
+
+    @property
+    def children(self) -> tuple["Expr", ...]:
+        return ()
+
+    def rebuilt(self, children: tuple["Expr", ...]) -> "Expr":
+        return self
+
+    @cached_property
+    def size(self) -> int:
+        """The number of nodes, with shared subtrees counted each time they occur."""
+        return 1 + sum(child.size for child in self.children)
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((child.depth for child in self.children), default=0)
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return (type(self).__name__, *(getattr(self, name) for name in self.__match_args__))
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self._key)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Expr) and self._hash == other._hash and self._key == other._key
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Number(Expr):
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinate(Expr):
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter(Expr):
+    """An unknown constant, by the name it is reported under: `kappa` or `h[run1]`."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class State(Expr):
+    """A state or one of its derivatives. `u_xx(t=0)` is State("u", ("x", "x"), (("t", ZERO),))."""
+
+    name: str
+    by: tuple[str, ...] = ()  # sorted
+    at: tuple[tuple[str, Expr], ...] = ()  # sorted by coordinate
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return tuple(position for _, position in self.at)
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return replace(self, at=tuple(zip(dict(self.at), children, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Expr):
+    """An unknown function or a measured input, differentiated `orders[i]` times by argument i."""
+
+    name: str
+    arguments: tuple[Expr, ...]
+    orders: tuple[int, ...]
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.arguments
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return replace(self, arguments=children)
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Expr):
+    operands: tuple[Expr, ...]
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.operands
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return add(*children)
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Expr):
+    operands: tuple[Expr, ...]
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.operands
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return multiply(*children)
+
+
+@dataclass(frozen=True, eq=False)
+class Power(Expr):
+    base: Expr
+    exponent: Expr
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return (self.base, self.exponent)
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return power(*children)
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expr):
+    """A built-in function such as `sin`."""
+
+    name: str
+    arguments: tuple[Expr, ...]
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.arguments
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return Call(self.name, children)
+
+
+@dataclass(frozen=True, eq=False)
+class Integral(Expr):
+    body: Expr
+    coordinate: str
+    low: float
+    high: float
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return (self.body,)
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return ZERO if children[0] == ZERO else replace(self, body=children[0])
+
+
+ZERO = Number(0.0)
+ONE = Number(1.0)
+MINUS_ONE = Number(-1.0)
+
+Node = TypeVar("Node", bound=Expr)
+
+
+def add(*operands: Expr) -> Expr:
+    flat = [term for operand in operands for term in terms(operand)]
+    constant = sum(term.value for term in flat if isinstance(term, Number))
+    rest: list[Expr] = [term for term in flat if not isinstance(term, Number)]
+    if constant != 0 or not rest:
+        rest.append(Number(float(constant)))
+    return rest[0] if len(rest) == 1 else Sum(tuple(rest))
+
+
+def subtract(left: Expr, right: Expr) -> Expr:
+    return add(left, *(multiply(MINUS_ONE, term) for term in terms(right)))
+
+
+def multiply(*operands: Expr) -> Expr:
+    flat = [
+        f for operand in operands for f in (operand.operands if isinstance(operand, Product) else [operand])
+    ]
+    constant = math.prod(factor.value for factor in flat if isinstance(factor, Number))
+    rest: list[Expr] = [factor for factor in flat if not isinstance(factor, Number)]
+    if constant == 0:
+        return ZERO
+    if constant != 1 or not rest:
+        rest.insert(0, Number(float(constant)))
+    return rest[0] if len(rest) == 1 else Product(tuple(rest))
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    if exponent == ZERO:
+        return ONE
+    if exponent == ONE:
+        return base
+    if isinstance(base, Number) and isinstance(exponent, Number):
+        try:
+            return Number(math.pow(base.value, exponent.value))
+        except (ValueError, OverflowError):
+            return Number(math.nan)
+    return Power(base, exponent)
+
+
+def terms(expr: Expr) -> tuple[Expr, ...]:
+    return expr.operands if isinstance(expr, Sum) else (expr,)
+
+
+def find(expr: Expr, kind: type[Node]) -> list[Node]:
+    """The distinct nodes of one kind, in order of first appearance."""
+    seen: dict[Expr, None] = {}
+
+    def visit(node: Expr) -> None:
+        if node not in seen:
+            seen[node] = None
+            for child in node.children:
+                visit(child)
+
+    visit(expr)
+    return [node for node in seen if isinstance(node, kind)]
+
+
+def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
+    """Replace, from the top down, each node for which `rule` gives a replacement."""
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        if node not in done:
+            replacement = rule(node)
+            done[node] = (
+                node.rebuilt(tuple(map(visit, node.children))) if replacement is None else replacement
+            )
+        return done[node]
+
+    return visit(expr)

@@ -1,0 +1,181 @@
+"""The sections of a problem: unknowns, data, experiments and settings."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._errors import InputError
+from . import checking as check
+from .checking import Edge
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """An unknown constant or, with `of`, an unknown function of coordinates or states."""
+
+    guess: float | None = None
+    min: float = -math.inf
+    max: float = math.inf
+    prior: tuple[float, float] | None = None  # mean and standard deviation
+    each: bool = False  # its own value in every experiment
+    of: Sequence[str] = ()
+    resolution: int | None = None  # a function's intervals per argument
+    smoothness: float | None = None  # a function's correlation length, as a share of each argument's range
+
+    def __post_init__(self) -> None:
+        low, high = check.number(self.min, "min", finite=False), check.number(self.max, "max", finite=False)
+        if not low < high:
+            raise InputError(
+                f"min ({low:g}) must be below max ({high:g}). For a known value use [constants]."
+            )
+        check.assign(
+            self, min=low, max=high, each=check.flag(self.each, "each"), of=check.texts(self.of, "of")
+        )
+        if self.guess is not None:
+            guess = check.number(self.guess, "guess")
+            if not low <= guess <= high:
+                raise check.refuse("guess", guess, f"between min ({low:g}) and max ({high:g})")
+            check.assign(self, guess=guess)
+        if self.prior is not None:
+            mean, spread = check.pair(self.prior, "prior", "[mean, sd]")
+            prior = (
+                check.number(mean, "The prior's mean"),
+                check.number(spread, "The prior's sd", positive=True),
+            )
+            check.assign(self, prior=prior)
+        if self.resolution is not None:
+            check.whole(self.resolution, "resolution", 1, 400)
+        if self.smoothness is not None:
+            check.assign(self, smoothness=check.number(self.smoothness, "smoothness", positive=True))
+        if not self.of and (self.resolution or self.smoothness):
+            raise InputError('resolution and smoothness belong to an unknown function. Add of = ["x"].')
+        if self.of and self.prior:
+            raise InputError("prior belongs to an unknown constant. Pin a function with a condition instead.")
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a column of a data file means."""
+
+    reads: str | None = None  # a coordinate, or an expression of the states
+    input: str | None = None  # the name of a measured input
+    at: Mapping[str, float | str] = field(default_factory=dict)
+    scale: float = 1.0
+    shift: float = 0.0
+    sigma: float | None = None
+    noise: str = "absolute"
+
+    def __post_init__(self) -> None:
+        if (self.reads is None) == (self.input is None):
+            raise InputError('give either reads, as in reads = "u(x=0.1)", or input, as in input = "I".')
+        check.text(self.reads or self.input, "reads or input")
+        check.choice(self.noise, "noise", "absolute", "relative")
+        at = {
+            k: v if isinstance(v, str) else check.number(v, f"at.{k}")
+            for k, v in check.table(self.at, "at").items()
+        }
+        check.assign(
+            self, at=at, scale=check.number(self.scale, "scale"), shift=check.number(self.shift, "shift")
+        )
+        if self.scale == 0:
+            raise check.refuse("scale", 0, "other than zero")
+        if self.sigma is not None:
+            check.assign(self, sigma=check.number(self.sigma, "sigma", positive=True))
+
+
+@dataclass(frozen=True)
+class Data:
+    """One table of readings: a path, a DataFrame, a dict of arrays or an xarray object."""
+
+    file: Any = None
+    columns: Mapping[str, Any] = field(default_factory=dict)  # each becomes a Column
+    experiment: str | None = None
+    offsets: bool = False
+    where: Mapping[str, Any] = field(default_factory=dict)
+    exclude: Mapping[str, Any] = field(default_factory=dict)
+    date_format: str | None = None
+
+    def __post_init__(self) -> None:
+        columns = {
+            header: check.build(
+                Column, {"reads": meaning} if isinstance(meaning, str) else meaning, f"column '{header}'"
+            )
+            for header, meaning in check.table(self.columns, "columns").items()
+        }
+        check.assign(self, columns=columns, offsets=check.flag(self.offsets, "offsets"))
+        check.assign(
+            self, where=check.table(self.where, "where"), exclude=check.table(self.exclude, "exclude")
+        )
+        for key in ("experiment", "date_format"):
+            if getattr(self, key) is not None:
+                check.text(getattr(self, key), key)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """What one experiment has of its own. Its conditions join the problem's, and replace those on the same term."""
+
+    constants: Mapping[str, float | str] = field(default_factory=dict)
+    conditions: Sequence[str] = ()
+    domain: Mapping[str, tuple[Edge, Edge]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check.assign(
+            self,
+            constants=constants(self.constants),
+            conditions=check.texts(self.conditions, "conditions"),
+            domain=check.domain(self.domain, "[domain]"),
+        )
+
+
+def constants(value: Any) -> dict[str, float | str]:
+    """Numbers, or texts such as `788/1440` that may use other constants."""
+    return {
+        name: entry if isinstance(entry, str) else check.number(entry, f"The constant '{name}'")
+        for name, entry in check.table(value, "[constants]").items()
+    }
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to fit. No setting is ever required."""
+
+    seed: int = 0
+    layers: Sequence[int] | None = None  # hidden layer widths; given, the network never grows wider
+    optimizer: str = "levenberg-marquardt"
+    points: int | None = None  # collocation points per window
+    windows: int | None = None  # time windows per experiment; given, they are never split
+    holdout: float = 0.0
+    max_seconds: float | None = None
+    noise_model: str = "auto"
+    intervals: str = "auto"  # "profile" walks the likelihood of every unknown
+    adam_steps: int = 5000
+    learning_rate: float = 1e-3
+    lbfgs_steps: int = 5000
+
+    def __post_init__(self) -> None:
+        check.assign(self, seed=check.whole(self.seed, "seed", 0, 2**63 - 1))
+        check.choice(self.optimizer, "optimizer", "levenberg-marquardt", "adam-lbfgs")
+        check.choice(self.noise_model, "noise_model", "auto", "plain")
+        check.choice(self.intervals, "intervals", "auto", "profile")
+        if self.layers is not None:
+            if not isinstance(self.layers, list | tuple) or not 1 <= len(self.layers) <= 10:
+                raise check.refuse(
+                    "layers", self.layers, "a list of 1 to 10 hidden layer widths, such as [32, 32]"
+                )
+            check.assign(
+                self, layers=tuple(check.whole(width, "A layer's width", 1, 512) for width in self.layers)
+            )
+        if self.points is not None:
+            check.whole(self.points, "points", 16, 1_000_000)
+        if self.windows is not None:
+            check.whole(self.windows, "windows", 1, 10_000)
+        check.assign(self, holdout=check.number(self.holdout, "holdout"))
+        if not 0 <= self.holdout <= 0.9:
+            raise check.refuse("holdout", self.holdout, "a share from 0 to 0.9, such as 0.2")
+        if self.max_seconds is not None:
+            check.assign(self, max_seconds=check.number(self.max_seconds, "max_seconds", positive=True))
+        check.whole(self.adam_steps, "adam_steps", 0, 10**7)
+        check.whole(self.lbfgs_steps, "lbfgs_steps", 0, 10**7)
+        check.assign(self, learning_rate=check.number(self.learning_rate, "learning_rate", positive=True))

@@ -1,0 +1,277 @@
+"""The Problem, and the problem file."""
+
+import dataclasses
+import math
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .._errors import InputError, excerpt, suggestion
+from .._notation import RESERVED, Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, survey
+from . import checking as check
+from .model import Model, condition, constrains, equation
+from .parts import Data, Experiment, Settings, Unknown, constants
+
+MAX_FILE_BYTES = 1_000_000
+_USUAL_COORDINATES = ("x", "y", "z", "r", "t")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Equations with unknowns, and all that is known beside them. The keys are those of the problem file."""
+
+    equations: Sequence[str]
+    _: KW_ONLY
+    unknowns: Any = field(default_factory=dict)  # names, or a table of Unknown
+    conditions: Sequence[str] = ()
+    periodic: Sequence[str] = ()
+    states: Sequence[str] = ()
+    domain: Mapping[str, Any] = field(default_factory=dict)
+    constants: Mapping[str, float | str] = field(default_factory=dict)
+    definitions: Mapping[str, str] = field(default_factory=dict)
+    data: Any = ()  # becomes a tuple of Data
+    experiments: Mapping[str, Any] = field(default_factory=dict)  # each becomes an Experiment
+    simulate: Mapping[str, Any] = field(default_factory=dict)
+    settings: Any = field(default_factory=Settings)
+
+    def __post_init__(self) -> None:
+        unknowns = self.unknowns
+        if not isinstance(unknowns, Mapping):
+            unknowns = {name: {} for name in check.texts(unknowns, "unknowns")}
+        check.assign(
+            self,
+            **{
+                key: check.texts(getattr(self, key), key)
+                for key in ("equations", "conditions", "periodic", "states")
+            },
+            unknowns={
+                name: check.build(Unknown, entry, f"The unknown '{name}'") for name, entry in unknowns.items()
+            },
+            domain=check.domain(self.domain, "[domain]"),
+            constants=constants(self.constants),
+            definitions={
+                name: check.text(str(entry), f"The definition '{name}'")
+                for name, entry in check.table(self.definitions, "[definitions]").items()
+            },
+            data=_entries(self.data),
+            experiments={
+                name: check.build(Experiment, entry, f"[experiments.{name}]")
+                for name, entry in check.table(self.experiments, "[experiments]").items()
+            },
+            simulate=check.table(self.simulate, "[simulate]"),
+            settings=check.build(Settings, self.settings, "[settings]"),
+        )
+        check.known_keys(self.simulate, ["at", "reads"], "[simulate]")
+        if not self.equations:
+            raise InputError('There is no equation. Add one, as in equations = ["u_t = kappa*u_xx"].')
+        _ = self.models
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """The parsed problem, for each experiment by name."""
+        names = [entry.experiment for entry in self.data]
+        if len(names) > 1 and None in names:
+            raise InputError(
+                "With several [[data]] entries, each needs an experiment name. "
+                "Give one name to files of the same run, and different names to different runs."
+            )
+        named = [name for name in dict.fromkeys(names) if name]
+        for name in self.experiments:
+            if self.data and name not in named:
+                raise InputError(
+                    f"[experiments.{name}] has no [[data]] entry of that name.{suggestion(name, named)}"
+                )
+        return {name: self._model(name) for name in named or self.experiments or [""]}
+
+    def with_data(self, data: Any) -> "Problem":
+        """The problem with other readings. A bare table keeps the column meanings of the problem's one entry."""
+        if len(self.data) == 1 and not isinstance(data, Data | list | tuple):
+            return replace(self, data=replace(self.data[0], file=data))
+        return replace(self, data=data if isinstance(data, Data | list | tuple) else Data(data))
+
+    def with_values(self, values: Mapping[str, float | str]) -> "Problem":
+        """The problem with unknowns or constants set: to numbers or, for functions, to expressions."""
+        settable = [*self.unknowns, *self.constants, *self.definitions]
+        numbers, definitions = dict(self.constants), dict(self.definitions)
+        for name, value in values.items():
+            if name not in settable:
+                raise InputError(
+                    f"'{name}' is not an unknown or a constant of the problem.{suggestion(name, settable)}"
+                )
+            if name in definitions or (name in self.unknowns and self.unknowns[name].of):
+                definitions[name] = str(value)
+            else:
+                numbers[name] = check.number(value, f"The value of '{name}'")
+        unknowns = {name: unknown for name, unknown in self.unknowns.items() if name not in values}
+        return replace(self, constants=numbers, definitions=definitions, unknowns=unknowns)
+
+    def _model(self, experiment: str) -> Model:
+        own = self.experiments.get(experiment, Experiment())
+        domain = {**self.domain, **own.domain}
+        given = {**self.constants, **own.constants}
+        entries = [entry for entry in self.data if (entry.experiment or "") == experiment]
+        inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
+        declared = _declared(
+            {
+                "an unknown": self.unknowns,
+                "a constant": given,
+                "a definition": self.definitions,
+                "an input": inputs,
+                "a state": self.states,
+                "a coordinate": domain,
+            }
+        )
+        coordinates, states = self._coordinates_and_states(declared, domain)
+
+        names: dict[str, Expr] = {name: State(name) for name in states} | _numbers(given)
+        along = Coordinate(coordinates[-1])
+        if inputs and along.name != "t" and len(coordinates) > 1:
+            raise InputError(f"The input '{inputs[0]}' is a function of time, but the problem has no t.")
+        names |= {name: Function(name, (along,), (0,)) for name in inputs}
+        unknowns = {}
+        for name, unknown in self.unknowns.items():
+            label = f"{name}[{experiment}]" if unknown.each and experiment else name
+            unknowns[label] = unknown
+            names[name] = _unknown(label, unknown, coordinates, states)
+
+        ranges = {
+            k: v for k, v in domain.items() if all(isinstance(e, float) and math.isfinite(e) for e in v)
+        }
+        for name in self.periodic:
+            if name not in ranges:
+                raise InputError(
+                    f"The periodic coordinate '{name}' needs its range. Add {name} = [low, high] to [domain]."
+                )
+        scope = Scope(coordinates, names, self.definitions, ranges)
+        equations = tuple(equation(text, scope) for text in self.equations)
+        if len(states) != len(equations):
+            raise _miscount(states, self.equations, [name for name in declared if name not in states])
+        for name in self.definitions:
+            parse(name, scope)
+        replaced = {_subject(text) for text in own.conditions}
+        texts = [*(text for text in self.conditions if _subject(text) not in replaced), *own.conditions]
+        conditions = tuple(filter(constrains, (condition(text, scope) for text in texts)))
+        periodic = tuple(self.periodic)
+        return Model(
+            experiment, coordinates, states, equations, conditions, periodic, domain, unknowns, inputs, scope
+        )
+
+    def _coordinates_and_states(
+        self, declared: Mapping[str, str], domain: Mapping[str, Any]
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        candidates = [*domain, *(name for name in _USUAL_COORDINATES if name not in declared)]
+        found, used = survey([*self.equations, *self.definitions.values()], declared, candidates)
+        order = [*_USUAL_COORDINATES[:-1], *(name for name in domain if name not in _USUAL_COORDINATES), "t"]
+        coordinates = tuple(name for name in order if name in domain or name in used)
+        if not coordinates:
+            raise InputError(
+                f"{excerpt(self.equations[0])} has no coordinate. Write a derivative such as u_t or u_xx."
+            )
+        if len(coordinates) - ("t" in coordinates) > 3:
+            raise InputError(f"The coordinates are {', '.join(coordinates)}. The limit is three and t.")
+        return coordinates, (*found, *self.states)
+
+
+def _entries(data: Any) -> tuple[Data, ...]:
+    entries = data if isinstance(data, list | tuple) else [data]
+    return tuple(
+        check.build(Data, entry, f"[[data]] entry {n}") if _describes_data(entry) else Data(entry)
+        for n, entry in enumerate(entries, 1)
+    )
+
+
+def _describes_data(entry: Any) -> bool:
+    """Whether this is a [[data]] entry, as opposed to the readings themselves in a dict of arrays."""
+    return isinstance(entry, Data) or (
+        isinstance(entry, dict)
+        and any(isinstance(value, str | Path | dict) or key == "file" for key, value in entry.items())
+    )
+
+
+def _declared(names_by_role: Mapping[str, Any]) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role, names in names_by_role.items():
+        for name in names:
+            if not str(name).isidentifier() or name in RESERVED:
+                raise InputError(
+                    f"'{name}' cannot name {role}. Use letters, digits and '_', and no function's name."
+                )
+            if name in roles:
+                raise InputError(f"'{name}' is both {roles[name]} and {role}. Keep one.")
+            roles[name] = role
+    return roles
+
+
+def _numbers(given: Mapping[str, float | str]) -> dict[str, Expr]:
+    scope = Scope(
+        names={name: Number(value) for name, value in given.items() if not isinstance(value, str)},
+        definitions={name: value for name, value in given.items() if isinstance(value, str)},
+    )
+    return {name: parse(name, scope).expr for name in given}
+
+
+def _unknown(label: str, unknown: Unknown, coordinates: tuple[str, ...], states: tuple[str, ...]) -> Expr:
+    if not unknown.of:
+        return Parameter(label)
+    for name in unknown.of:
+        if name not in (*coordinates, *states) or unknown.of.count(name) > 1:
+            raise InputError(
+                f"'{label}' cannot be a function of '{name}'. Name each once, from: {', '.join((*coordinates, *states))}."
+            )
+    arguments = tuple(Coordinate(name) if name in coordinates else State(name) for name in unknown.of)
+    return Function(label, arguments, (0,) * len(arguments))
+
+
+def _miscount(states: tuple[str, ...], equations: Sequence[str], declared: list[str]) -> InputError:
+    counts = f"{len(equations)} equation(s) for {len(states)} state(s) ({', '.join(states) or 'none'})"
+    if len(states) < len(equations):
+        return InputError(
+            f"There are {counts}. Declare a state that is never differentiated with states = [...]."
+        )
+    hints = "".join(
+        suggestion(name, [*declared, *states[:i]]) for i, name in enumerate(states) if i >= len(equations)
+    )
+    return InputError(
+        f"In {excerpt('; '.join(equations))} there are {counts}. A name that is differentiated is a state: "
+        f"correct or declare the extra name, or add its equation.{hints}"
+    )
+
+
+def _subject(text: str) -> str:
+    """A condition's leading term, `u(x=0)`, without spaces."""
+    return "".join(text.partition(")")[0].split())
+
+
+def read_problem(path: str | Path) -> Problem:
+    """Read a TOML problem file. Its data paths are relative to it."""
+    path = Path(path)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a problem file. Is it the data?"
+            )
+        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a TOML problem file in UTF-8: {error}. Correct it and save it again."
+        ) from None
+    check.known_keys(entries, [key.name for key in dataclasses.fields(Problem)], str(path))
+    if "equations" not in entries:
+        raise InputError(f'{path} has no equations. Add, at its top: equations = ["u_t = kappa*u_xx"]')
+    data = entries.get("data", [])
+    entries["data"] = [
+        {"file": e} if isinstance(e, str) else e for e in (data if isinstance(data, list) else [data])
+    ]
+    try:
+        for n, entry in enumerate(entries["data"], 1):
+            if "file" in check.table(entry, f"[[data]] entry {n}"):
+                entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")
+            entries["data"][n - 1] = check.build(Data, entry, f"[[data]] entry {n}")
+        return Problem(**entries)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,124 @@
+"""Plain results: what a fit found, with no means of computing any of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An unknown constant. One that the data cannot fix has no standard error and no interval."""
+
+    value: float
+    stderr: float | None
+    interval: tuple[float, float] | None  # 95%
+    identifiable: bool = True
+
+
+@dataclass(frozen=True)
+class Check:
+    """One part of the verdict. A failed error makes the result invalid; a failed warning does not."""
+
+    name: str
+    level: Literal["error", "warning"]
+    passed: bool
+    message: str
+
+
+class Band(NamedTuple):
+    """Values with their 95% limits."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+class Field(Protocol):
+    """A fitted solution, or a fitted unknown function."""
+
+    @property
+    def domain(self) -> Mapping[str, tuple[float, float]]:
+        """The range of each argument, in order."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The states, or the one function."""
+
+    def values(self, **at: ArrayLike) -> dict[str, Array]:
+        """Each name's values at points that broadcast together."""
+
+    def bands(self, **at: ArrayLike) -> dict[str, Band]: ...
+
+
+class FunctionField(Field, Protocol):
+    @property
+    def identifiable(self) -> bool: ...
+
+    def informed(self, **at: ArrayLike) -> Mask:
+        """Where the data, and not only the smoothness prior, set the value."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One sensor's readings beside the fit."""
+
+    name: str  # unique within a fit
+    experiment: str
+    reads: str
+    position: Mapping[str, float]
+    points: Mapping[str, Array]  # the coordinates that vary from reading to reading
+    values: Array
+    fitted: Array  # with the sensor's offset
+    held_out: Mask
+    spikes: Mask
+    noise: float  # a standard deviation; of log(reading) where `relative`
+    relative: bool = False
+    offset: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    """One entry per optimiser step. NaN marks a step at which a series was not measured."""
+
+    losses: Mapping[str, Array]  # mean squares of scaled residuals: data, equations, conditions, held-out
+    params: Mapping[str, Array]
+    seconds: Array
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a running fit stands."""
+
+    step: int
+    stage: str
+    params: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that a fit or a forward solve found."""
+
+    kind: Literal["fit", "solve"]
+    params: Mapping[str, Estimate]
+    correlations: Mapping[str, Mapping[str, float]]  # between the identifiable unknowns
+    checks: tuple[Check, ...]
+    solutions: Mapping[str, Field]  # by experiment; the name is empty where there is only one
+    functions: Mapping[str, FunctionField]
+    traces: tuple[Trace, ...]
+    history: History
+    seconds: float
+    understood: tuple[str, ...]  # how the data were read, a sentence each
+    problem: Mapping[str, Any]  # the problem file's keys, as JSON values
+    details: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # JSON values: network, residuals, held-out error
+
+    @property
+    def valid(self) -> bool:
+        return all(check.passed for check in self.checks if check.level == "error")
