@@ -1,0 +1,1 @@
+"""Accuracy, coverage and speed. Run each as `python -m benchmarks.NAME` from the repository root."""

@@ -1,0 +1,68 @@
+"""Problems with known answers, by name: `make("beam")`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from pathlib import Path
+
+from . import equations, fields, fronts, rod
+from .case import Case
+
+GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
+    "rods": {
+        "rod": rod.tutorial,
+        "rod-exact": rod.exact,
+        "rod-sensors": rod.sensors,
+        "rod-sensors-free": partial(rod.sensors, conditions=False),
+        "rod-units": rod.other_units,
+        "rod-forward": rod.forward,
+        "rod-sparse": rod.sparse,
+    },
+    "equations": {
+        "arrhenius": equations.arrhenius,
+        "small-term": equations.small_term,
+        "beam": equations.beam,
+        "diffusion-length": equations.diffusion_length,
+        "klein-gordon": equations.klein_gordon,
+        "epidemic": equations.epidemic,
+        "mean-sensor": equations.mean_sensor,
+        "accelerometer": equations.accelerometer,
+        "lorenz": equations.lorenz,
+    },
+    "fields": {
+        "plume": fields.plume,
+        "taylor-green": fields.taylor_green,
+        "kovasznay": fields.kovasznay,
+        "heat-3d": fields.heat_3d,
+        "fokker-planck": fields.fokker_planck,
+    },
+    "fronts": {
+        "burgers": fronts.burgers,
+        "burgers-noisy": fronts.burgers_noisy,
+        "kdv": fronts.kdv,
+        "allen-cahn": fronts.allen_cahn,
+        "burgers-forward": fronts.burgers_forward,
+    },
+}
+CASES = {name: build for group in GROUPS.values() for name, build in group.items()}
+
+
+def needs_data(name: str) -> bool:
+    return "data" in signature(CASES[name]).parameters
+
+
+def make(name: str, seed: int = 0, data: Path | str | None = None) -> Case:
+    """A case whose readings and network both follow the seed. `data` is the folder of public data."""
+    if needs_data(name) and data is None:
+        raise ValueError(f"The case '{name}' needs the folder of public data.")
+    case = CASES[name](seed, data=Path(data or "")) if needs_data(name) else CASES[name](seed)
+    return replace(case, problem=replace(case.problem, settings=replace(case.problem.settings, seed=seed)))
+
+
+def select(names: Sequence[str]) -> list[str]:
+    """The cases that names and groups stand for; all of them if there are none."""
+    for name in names:
+        if name not in CASES and name not in GROUPS:
+            raise ValueError(f"'{name}' is no case or group. Choose from: {', '.join([*GROUPS, *CASES])}.")
+    return list(dict.fromkeys(case for name in names or GROUPS for case in GROUPS.get(name, [name])))
