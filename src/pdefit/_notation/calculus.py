@@ -66,7 +66,13 @@ def _chain_rule(expr: Expr, of_leaf: Callable[[Expr], Expr]) -> Expr:
             case Sum(operands):
                 return add(*map(d, operands))
             case Product(factors):
-                return add(*(multiply(*factors[:i], d(f), *factors[i + 1 :]) for i, f in enumerate(factors)))
+                return add(
+                    *(
+                        multiply(*factors[:i], d(f), *factors[i + 1 :])
+                        for i, f in enumerate(factors)
+                        if d(f) != ZERO
+                    )
+                )
             case Power(base, exponent):
                 return add(
                     multiply(exponent, power(base, add(exponent, MINUS_ONE)), d(base)),

@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from .._errors import InputError, excerpt, suggestion
-from .calculus import differentiate, fix
+from .calculus import differentiate, fix, free_coordinates
 from .evaluate import BUILT_IN, evaluate
 from .syntax import MAX_NESTING, sides, split_derivative, too_deep
 from .tree import (
@@ -21,6 +21,7 @@ from .tree import (
     Integral,
     Number,
     Parameter,
+    Product,
     State,
     add,
     find,
@@ -32,6 +33,7 @@ from .tree import (
 
 MAX_ORDER = 4
 MAX_NODES = 100_000
+_MAX_WORK = 5 * MAX_NODES  # nodes handled on the way, which bounds the time that a refusal takes
 _OPERATORS = ("diff", "mean", "integral", "lap", "div", "grad")
 RESERVED = frozenset({*BUILT_IN, *_OPERATORS, "inf"})
 
@@ -66,7 +68,7 @@ def parse(text: str, scope: Scope, *, relation: bool = False) -> Parsed:
         raise builder.error(
             f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
         )
-    return Parsed(text, expr, tuple(builder.positions))
+    return Parsed(text, expr, tuple(builder.positions.values()))
 
 
 def parse_number(text: str, values: Mapping[str, float] | None = None) -> float:
@@ -79,10 +81,11 @@ class _Builder:
     def __init__(self, text: str, scope: Scope) -> None:
         self.text = text
         self.scope = scope
-        self.positions: list[Mapping[str, Expr]] = []
+        self.positions: dict[frozenset[tuple[str, Expr]], Mapping[str, Expr]] = {}
         self.expanded: dict[str, Expr] = {}
         self.expanding: list[str] = []
         self.depth = 0
+        self.work = 0
 
     def error(self, message: str) -> InputError:
         where = f"the definition of '{self.expanding[-1]}'" if self.expanding else excerpt(self.text)
@@ -99,11 +102,16 @@ class _Builder:
     def checked(self, expr: Expr) -> Expr:
         if expr.depth > 2 * MAX_NESTING:
             raise too_deep(self.text)
-        if expr.size > MAX_NODES:
-            raise self.error(f"this expands past the limit of {MAX_NODES:,} operations. Simplify it.")
-        if isinstance(expr, Number) and not math.isfinite(expr.value):
+        self.spend(expr.size if expr.size <= MAX_NODES else _MAX_WORK + 1)
+        parts = () if isinstance(expr, State | Function) else (expr, *expr.children)
+        if any(isinstance(part, Number) and not math.isfinite(part.value) for part in parts):
             raise self.error("a part is not a finite number. Look for a division by zero or an overflow.")
         return expr
+
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work > _MAX_WORK:
+            raise self.error(f"this expands past the limit of {MAX_NODES:,} operations. Simplify it.")
 
     def _build(self, node: ast.expr) -> Expr:
         match node:
@@ -158,11 +166,16 @@ class _Builder:
             raise self.error(f"'{name}' is written {use}.")
         if parts := split_derivative(name, scope.coordinates):
             base = self.name(parts[0])
-            if isinstance(base, Number | Parameter):
+            # A definition may be a plain number: `--set k=0.01` for an unknown function.
+            if isinstance(base, Number | Parameter | Coordinate) and parts[0] not in scope.definitions:
+                kind = "coordinate" if isinstance(base, Coordinate) else "constant"
+                hint = suggestion(name, [*scope.names, *scope.definitions])
                 raise self.error(
-                    f"'{name}' differentiates the constant '{parts[0]}'. Declare '{name}' or correct it."
+                    f"'{name}' differentiates the {kind} '{parts[0]}'.{hint} Declare '{name}' or correct it."
                 )
             return self.derivative(base, *parts[1])
+        if name in ("x", "y", "z", "r", "t") and scope.coordinates:
+            raise self.error(f"'{name}' is not declared. If it is a coordinate, give its range in [domain].")
         hint = suggestion(name, [*scope.names, *scope.definitions, *scope.coordinates, *also])
         raise self.error(
             f"'{name}' is not declared.{hint} Declare it as an unknown, a constant or a definition."
@@ -185,7 +198,14 @@ class _Builder:
             raise self.error(
                 f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
             )
+        jumps = [call.arguments[0] for call in find(expr, Call) if call.name == "step"]
         for coordinate in coordinates:
+            if any(free_coordinates(jump, (coordinate,)) for jump in jumps):
+                raise self.error(
+                    f"step() is differentiated by {coordinate}, which would lose the jump. Write the jump "
+                    "step(s) as (1 + tanh(s/w))/2 with a small width w, and a ramp s*step(s) as max(s, 0)."
+                )
+            self.spend(sum(len(product.operands) ** 2 for product in find(expr, Product)))
             expr = self.checked(differentiate(expr, coordinate))
         return expr
 
@@ -203,10 +223,12 @@ class _Builder:
                 states[State(name)] = value
             else:
                 raise self.error(
-                    f"'{name}' is not a coordinate ({', '.join(self.scope.coordinates)}). Add it to [domain] if it is one."
+                    f"'{name}' is not a coordinate ({', '.join(self.scope.coordinates)}). "
+                    "Add it to [domain] if it is one."
                 )
-        if position and position not in self.positions:
-            self.positions.append(position)
+        if position:
+            self.positions.setdefault(frozenset(position.items()), position)
+        self.spend(expr.size)
         return fix(rewrite(expr, states.get), position)
 
     def position(self, node: ast.expr) -> Expr:
@@ -216,7 +238,7 @@ class _Builder:
             case ast.UnaryOp(ast.USub(), ast.Name("inf")):
                 return Number(-math.inf)
         expr = self.build(node)
-        if find(expr, State) or find(expr, Function) or find(expr, Coordinate):
+        if any(isinstance(part, State | Function | Coordinate) for part in find(expr, Expr)):
             raise self.error("a position is made of numbers, constants and unknown constants.")
         return expr
 
@@ -254,14 +276,16 @@ class _Builder:
     def coordinate(self, node: ast.expr) -> str:
         if isinstance(node, ast.Name) and node.id in self.scope.coordinates:
             return node.id
-        raise self.error(f"'{ast.unparse(node)}' is not a coordinate. Add it to [domain] if it is one.")
+        if isinstance(node, ast.Name):
+            raise self.error(f"'{node.id}' is not a coordinate. Add it to [domain] if it is one.")
+        raise self.error("a coordinate's name belongs after the comma, as in diff(u, x) or diff(u, x, x).")
 
     def space(self) -> list[str]:
         axes = [name for name in self.scope.coordinates if name != "t"]
         if "r" in axes:
             raise self.error(
-                "lap() and div() are Cartesian. Write u_rr + u_r/r for a cylinder or u_rr + 2*u_r/r for a sphere; "
-                "with a coefficient, diff(r*k*u_r, r)/r."
+                "lap() and div() are Cartesian. Write u_rr + u_r/r for a cylinder or "
+                "u_rr + 2*u_r/r for a sphere; with a coefficient, diff(r*k*u_r, r)/r."
             )
         if not axes:
             raise self.error(
@@ -300,9 +324,15 @@ def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, 
 
 
 def _is_vector(node: ast.expr) -> bool:
-    if isinstance(node, ast.Call):
-        return isinstance(node.func, ast.Name) and node.func.id == "grad"
-    return any(isinstance(n, ast.Name) and n.id == "grad" for n in ast.walk(node))
+    """Whether grad() occurs outside any other call: div(grad(u)) is a scalar."""
+    pending: list[ast.AST] = [node]
+    while pending:
+        part = pending.pop()
+        if not isinstance(part, ast.Call):
+            pending.extend(ast.iter_child_nodes(part))
+        elif isinstance(part.func, ast.Name) and part.func.id == "grad":
+            return True
+    return False
 
 
 def _call(name: str, *arguments: Expr) -> Expr:

@@ -9,6 +9,7 @@ from .._errors import InputError, excerpt
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 60
+MAX_NAME = 100
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
@@ -16,6 +17,7 @@ _TOKEN = re.compile(
 )
 # What word processors and typeset sources put in place of the plain signs.
 _TYPESET = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "²": "^2", "³": "^3"})
+_NAMED_NUMBERS = ("pi", "π", "inf")
 _DIFFERENTIATING = ("diff", "lap", "div", "grad")
 
 
@@ -34,6 +36,8 @@ def sides(text: str) -> tuple[ast.expr, ...]:
     for token in _TOKEN.finditer(text.translate(_TYPESET)):
         word, kind = token.group(), token.lastgroup
         place = f"In {excerpt(text)}, at character {token.start() + 1}"
+        if kind == "name" and len(word) > MAX_NAME:
+            raise InputError(f"{place}: a name is longer than the limit of {MAX_NAME} letters. Shorten it.")
         if kind == "other":
             raise InputError(
                 f"{place}: '{word}' is not part of the notation. Use + - * / ^ and round brackets."
@@ -62,7 +66,7 @@ def sides(text: str) -> tuple[ast.expr, ...]:
         trees = tuple(ast.parse(" ".join(piece), mode="eval").body for piece in pieces)
     except SyntaxError:
         raise InputError(
-            f"{excerpt(text)} is incomplete. Look for an operator or '=' that is doubled or has nothing beside it."
+            f"{excerpt(text)} is incomplete. Look for an operator or '=' that is doubled or stands alone."
         ) from None
     except (RecursionError, MemoryError):
         raise too_deep(text) from None
@@ -107,8 +111,11 @@ def survey(
                 continue
             if parts := split_derivative(node.id, coordinates):
                 used.update(parts[1])
+                while parts[0] not in declared and (inner := split_derivative(parts[0], coordinates)):
+                    used.update(inner[1])
+                    parts = inner
                 if parts[0] not in declared:
                     states[parts[0]] = None
-            elif id(node) in inside and id(node) not in called and node.id != "pi":
+            elif id(node) in inside and id(node) not in called and node.id not in _NAMED_NUMBERS:
                 states[node.id] = None
     return [name for name in states if name not in used], used

@@ -1,5 +1,6 @@
 """What the user states: plain, checked, immutable values."""
 
+from .completeness import conditions_along, free_edges, is_singular, orders, require_forward, require_values
 from .model import Model, Relation, Sensor
 from .parts import Column, Data, Experiment, Settings, Unknown
 from .problem import Problem, read_problem
@@ -14,5 +15,11 @@ __all__ = [
     "Sensor",
     "Settings",
     "Unknown",
+    "conditions_along",
+    "free_edges",
+    "is_singular",
+    "orders",
     "read_problem",
+    "require_forward",
+    "require_values",
 ]

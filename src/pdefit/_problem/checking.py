@@ -53,9 +53,11 @@ def number(value: Any, where: str, *, finite: bool = True, positive: bool = Fals
     """A number, or a text such as `2*pi` that works out to one."""
     if isinstance(value, str):
         try:
-            value = float(value) if value.lstrip("+-") == "inf" else parse_number(value)
+            value = float(value) if value in ("inf", "+inf", "-inf") else parse_number(value)
         except InputError:
             raise refuse(where, value, "a number") from None
+    if isinstance(value, int) and value.bit_length() > 1000:
+        raise InputError(f"{where} is too large. Use a number below 1e300.")
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
         raise refuse(where, value, "a number")
     if finite and math.isinf(value):
@@ -78,7 +80,7 @@ def flag(value: Any, where: str) -> bool:
 
 
 def choice(value: Any, where: str, *options: str) -> str:
-    if value not in options:
+    if not isinstance(value, str) or value not in options:
         raise refuse(where, value, " or ".join(f'"{option}"' for option in options))
     return str(value)
 

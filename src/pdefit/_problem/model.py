@@ -34,7 +34,7 @@ class Relation:
 
 @dataclass(frozen=True)
 class Sensor:
-    """What a column reads. Known positions stand in `position`, not in `expr`, so that like sensors share it."""
+    """What a column reads. Known positions stand in `position`, so that like sensors share one `expr`."""
 
     expr: Expr
     position: Mapping[str, float]

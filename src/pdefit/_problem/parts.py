@@ -114,7 +114,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Experiment:
-    """What one experiment has of its own. Its conditions join the problem's, and replace those on the same term."""
+    """One experiment's own values. Its conditions join the problem's, and replace those on the same term."""
 
     constants: Mapping[str, float | str] = field(default_factory=dict)
     conditions: Sequence[str] = ()

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InputError, excerpt, suggestion
-from .._notation import RESERVED, Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, survey
+from .._notation import Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, survey
 from . import checking as check
+from .export import plain
 from .model import Model, condition, constrains, equation
 from .parts import Data, Experiment, Settings, Unknown, constants
 
@@ -86,8 +87,12 @@ class Problem:
                 )
         return {name: self._model(name) for name in named or self.experiments or [""]}
 
+    def to_dict(self) -> dict[str, Any]:
+        """The problem file's keys as strict JSON values, without defaults, folders or readings."""
+        return dict(plain(self))
+
     def with_data(self, data: Any) -> "Problem":
-        """The problem with other readings. A bare table keeps the column meanings of the problem's one entry."""
+        """The problem with other readings. A bare table keeps the column meanings of a single entry."""
         if len(self.data) == 1 and not isinstance(data, Data | list | tuple):
             return replace(self, data=replace(self.data[0], file=data))
         return replace(self, data=data if isinstance(data, Data | list | tuple) else Data(data))
@@ -95,18 +100,41 @@ class Problem:
     def with_values(self, values: Mapping[str, float | str]) -> "Problem":
         """The problem with unknowns or constants set: to numbers or, for functions, to expressions."""
         settable = [*self.unknowns, *self.constants, *self.definitions]
+        labels = {
+            f"{name}[{run}]": (name, run)
+            for name, unknown in self.unknowns.items()
+            for run in self.models
+            if unknown.each and run and not unknown.of
+        }
         numbers, definitions = dict(self.constants), dict(self.definitions)
+        own = {run: dict(experiment.constants) for run, experiment in self.experiments.items()}
         for name, value in values.items():
-            if name not in settable:
+            if name in labels:
+                own.setdefault(labels[name][1], {})[labels[name][0]] = check.number(
+                    value, f"The value of '{name}'"
+                )
+            elif name not in settable:
                 raise InputError(
                     f"'{name}' is not an unknown or a constant of the problem.{suggestion(name, settable)}"
                 )
-            if name in definitions or (name in self.unknowns and self.unknowns[name].of):
+            elif name in definitions or (name in self.unknowns and self.unknowns[name].of):
                 definitions[name] = str(value)
             else:
                 numbers[name] = check.number(value, f"The value of '{name}'")
-        unknowns = {name: unknown for name, unknown in self.unknowns.items() if name not in values}
-        return replace(self, constants=numbers, definitions=definitions, unknowns=unknowns)
+        settled = {*values, *(labels[name][0] for name in values if name in labels)}
+        for label, (name, _) in labels.items():
+            if name in settled and not {name, label} & set(values):
+                raise InputError(f"'{label}' has no value. Set it too, or set '{name}' for all the others.")
+        return replace(
+            self,
+            constants=numbers,
+            definitions=definitions,
+            unknowns={name: unknown for name, unknown in self.unknowns.items() if name not in settled},
+            experiments={
+                run: replace(self.experiments.get(run, Experiment()), constants=given)
+                for run, given in own.items()
+            },
+        )
 
     def _model(self, experiment: str) -> Model:
         own = self.experiments.get(experiment, Experiment())
@@ -114,6 +142,8 @@ class Problem:
         given = {**self.constants, **own.constants}
         entries = [entry for entry in self.data if (entry.experiment or "") == experiment]
         inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
+        replaced = {_subject(text) for text in own.conditions}
+        texts = [*(text for text in self.conditions if _subject(text) not in replaced), *own.conditions]
         declared = _declared(
             {
                 "an unknown": self.unknowns,
@@ -124,7 +154,7 @@ class Problem:
                 "a coordinate": domain,
             }
         )
-        coordinates, states = self._coordinates_and_states(declared, domain)
+        coordinates, states = self._coordinates_and_states(declared, domain, texts)
 
         names: dict[str, Expr] = {name: State(name) for name in states} | _numbers(given)
         along = Coordinate(coordinates[-1])
@@ -151,8 +181,6 @@ class Problem:
             raise _miscount(states, self.equations, [name for name in declared if name not in states])
         for name in self.definitions:
             parse(name, scope)
-        replaced = {_subject(text) for text in own.conditions}
-        texts = [*(text for text in self.conditions if _subject(text) not in replaced), *own.conditions]
         conditions = tuple(filter(constrains, (condition(text, scope) for text in texts)))
         periodic = tuple(self.periodic)
         return Model(
@@ -160,10 +188,15 @@ class Problem:
         )
 
     def _coordinates_and_states(
-        self, declared: Mapping[str, str], domain: Mapping[str, Any]
+        self, declared: Mapping[str, str], domain: Mapping[str, Any], conditions: Sequence[str]
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         candidates = [*domain, *(name for name in _USUAL_COORDINATES if name not in declared)]
-        found, used = survey([*self.equations, *self.definitions.values()], declared, candidates)
+        texts = [*self.equations, *self.definitions.values()]
+        found, _ = survey(texts, declared, candidates)
+        everywhere, used = survey([*texts, *conditions], declared, [c for c in candidates if c not in found])
+        # With every state already found, a new name in a condition is a typo, best reported there.
+        if len(found) + len(self.states) < len(self.equations):
+            found = everywhere
         order = [*_USUAL_COORDINATES[:-1], *(name for name in domain if name not in _USUAL_COORDINATES), "t"]
         coordinates = tuple(name for name in order if name in domain or name in used)
         if not coordinates:
@@ -195,10 +228,8 @@ def _declared(names_by_role: Mapping[str, Any]) -> dict[str, str]:
     roles: dict[str, str] = {}
     for role, names in names_by_role.items():
         for name in names:
-            if not str(name).isidentifier() or name in RESERVED:
-                raise InputError(
-                    f"'{name}' cannot name {role}. Use letters, digits and '_', and no function's name."
-                )
+            if not isinstance(name, str) or not name.isidentifier() or name == "inf":
+                raise InputError(f"'{name}' cannot name {role}. Use a letter, then letters, digits and '_'.")
             if name in roles:
                 raise InputError(f"'{name}' is both {roles[name]} and {role}. Keep one.")
             roles[name] = role
@@ -219,7 +250,8 @@ def _unknown(label: str, unknown: Unknown, coordinates: tuple[str, ...], states:
     for name in unknown.of:
         if name not in (*coordinates, *states) or unknown.of.count(name) > 1:
             raise InputError(
-                f"'{label}' cannot be a function of '{name}'. Name each once, from: {', '.join((*coordinates, *states))}."
+                f"'{label}' cannot be a function of '{name}'. "
+                f"Name each once, from: {', '.join((*coordinates, *states))}. Or add it to [domain]."
             )
     arguments = tuple(Coordinate(name) if name in coordinates else State(name) for name in unknown.of)
     return Function(label, arguments, (0,) * len(arguments))
@@ -232,7 +264,7 @@ def _miscount(states: tuple[str, ...], equations: Sequence[str], declared: list[
             f"There are {counts}. Declare a state that is never differentiated with states = [...]."
         )
     hints = "".join(
-        suggestion(name, [*declared, *states[:i]]) for i, name in enumerate(states) if i >= len(equations)
+        dict.fromkeys(suggestion(name, [*declared, *states[:i]]) for i, name in enumerate(states))
     )
     return InputError(
         f"In {excerpt('; '.join(equations))} there are {counts}. A name that is differentiated is a state: "
@@ -243,6 +275,14 @@ def _miscount(states: tuple[str, ...], equations: Sequence[str], declared: list[
 def _subject(text: str) -> str:
     """A condition's leading term, `u(x=0)`, without spaces."""
     return "".join(text.partition(")")[0].split())
+
+
+def _refuse_misplaced(entries: Mapping[str, Any], path: Path) -> None:
+    """TOML puts a key into the section above it, which surprises most people once."""
+    for section, table in entries.items():
+        for key in ("equations", "conditions", "periodic", "states"):
+            if isinstance(table, dict) and isinstance(table.get(key), list):
+                raise InputError(f"{path}: '{key}' is inside [{section}]. Move it above the first [section].")
 
 
 def read_problem(path: str | Path) -> Problem:
@@ -261,6 +301,7 @@ def read_problem(path: str | Path) -> Problem:
             f"{path} is not a TOML problem file in UTF-8: {error}. Correct it and save it again."
         ) from None
     check.known_keys(entries, [key.name for key in dataclasses.fields(Problem)], str(path))
+    _refuse_misplaced(entries, path)
     if "equations" not in entries:
         raise InputError(f'{path} has no equations. Add, at its top: equations = ["u_t = kappa*u_xx"]')
     data = entries.get("data", [])
