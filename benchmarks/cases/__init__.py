@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from inspect import signature
 from pathlib import Path
+from typing import Any
 
-from . import equations, fields, fronts, rod
+from . import equations, fields, fronts, functions, measured, noise, record, rod, verdicts
 from .case import Case
 
 GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
@@ -44,6 +45,47 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
         "allen-cahn": fronts.allen_cahn,
         "burgers-forward": fronts.burgers_forward,
     },
+    "measured": {
+        "brass-10s": partial(measured.brass, period=10),
+        "brass-30s": partial(measured.brass, period=30),
+        "brass-each": measured.brass_each,
+        "brass-both": measured.brass_both,
+        "pumping-plain": measured.pumping_plain,
+        "pumping": measured.pumping,
+        "influenza": measured.influenza,
+        "streambed": measured.streambed,
+    },
+    "noise": {
+        "noise-correlated": noise.correlated,
+        "noise-offsets": noise.offsets,
+        "noise-uneven": noise.uneven,
+        "noise-spikes": noise.spikes,
+    },
+    "verdicts": {
+        "arrhenius-both": verdicts.arrhenius_both,
+        "wave-one-mode": verdicts.wave_one_mode,
+        "wave-two-modes": verdicts.wave_two_modes,
+        "heat-ratio": verdicts.heat_ratio,
+        "missing-loss": verdicts.missing_loss,
+    },
+    "records": {"soil": record.soil},
+    "functions": {
+        "burner": functions.burner,
+        "burner-kappa": functions.burner_and_kappa,
+        "burner-shape": functions.burner_shape,
+        "conductivity": functions.conductivity,
+        "layers": functions.layers,
+        "steady-law": functions.steady_law,
+        "steady-law-clean": partial(functions.steady_law, clean=True),
+        "diffusion-law": functions.diffusion_law,
+        "boundary-flux": functions.boundary_flux,
+        "initial-profile": functions.initial_profile,
+        "potential-square": partial(functions.potential, text="x^2", exact=lambda x: x**2),
+        "potential-sin5": partial(functions.wavy_potential, wavenumber=5),
+        "potential-sin20": partial(functions.wavy_potential, wavenumber=20),
+        "poisson-map": functions.poisson_map,
+        "heat-map": functions.heat_map,
+    },
 }
 CASES = {name: build for group in GROUPS.values() for name, build in group.items()}
 
@@ -52,11 +94,13 @@ def needs_data(name: str) -> bool:
     return "data" in signature(CASES[name]).parameters
 
 
-def make(name: str, seed: int = 0, data: Path | str | None = None) -> Case:
+def make(name: str, seed: int = 0, data: Path | str | None = None, **options: Any) -> Case:
     """A case whose readings and network both follow the seed. `data` is the folder of public data."""
-    if needs_data(name) and data is None:
-        raise ValueError(f"The case '{name}' needs the folder of public data.")
-    case = CASES[name](seed, data=Path(data or "")) if needs_data(name) else CASES[name](seed)
+    if needs_data(name):
+        if data is None:
+            raise ValueError(f"The case '{name}' needs the folder of public data.")
+        options["data"] = Path(data)
+    case = CASES[name](seed, **options)
     return replace(case, problem=replace(case.problem, settings=replace(case.problem.settings, seed=seed)))
 
 

@@ -10,7 +10,7 @@ from pdefit import Problem
 
 from .case import Case
 from .figures import Array, Figure, errors, relative_l2
-from .sampling import grid, scatter, table
+from .sampling import grid, scatter, table, zero_at
 from .solvers import Chebyshev, integrate
 
 PLUME = {"vx": 2.0, "D": 0.1}
@@ -42,7 +42,7 @@ def plume(seed: int = 0) -> Case:
     problem = Problem(
         "u_t + vx*u_x + 3*cos(3*pi*t)*u_y = D*lap(u) + 10*exp(-((x - 0.5)^2 + (y - 0.5)^2)/0.02)",
         unknowns=list(PLUME),
-        conditions=[f"u({edge}) = 0" for edge in ("t=0", "x=0", "x=1", "y=0", "y=1")],
+        conditions=zero_at("t=0", "x=0", "x=1", "y=0", "y=1"),
         domain={**square, "t": (0, 1)},
         data=table(at, t=PLUME_TIMES[when], u=u),
     )

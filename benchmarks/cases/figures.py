@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -117,6 +118,47 @@ def field_error(at: Mapping[str, Array], exact: Callable[..., Array], most: floa
     return Figure("field", lambda result: relative_l2(result.solution(**at), exact(**at)), most, **options)
 
 
-def complaints(result: Result) -> str:
-    """The messages of the failed checks."""
-    return " ".join(check.message for check in result.checks if not check.passed)
+def between(name: str, least: float, most: float, unit: str, scale: float = 1.0) -> Figure:
+    return Figure(name, lambda result: result.params[name].value * scale, most, least, unit=unit)
+
+
+def interval_holds(name: str, value: float) -> Figure:
+    return holds(f"{name} interval holds {value:g}", lambda result: contains(result, name, value))
+
+
+def complains(result: Result, *patterns: str) -> bool:
+    """Whether one failed check's message matches all the patterns."""
+    messages = [check.message for check in result.checks if not check.passed]
+    return any(all(re.search(pattern, message) for pattern in patterns) for message in messages)
+
+
+def function_error(
+    name: str, at: Mapping[str, Array], exact: Callable[..., Array], most: float, **options: Any
+) -> Figure:
+    """The relative L2 error of an unknown function."""
+
+    def measure(result: Result) -> float:
+        return relative_l2(result.functions[name](**at), exact(**at))
+
+    return Figure(name, measure, most, over="median", **options)
+
+
+BAND_COVERS = "band covers"
+
+
+def band_figures(name: str, at: Mapping[str, Array], exact: Callable[..., Array]) -> list[Figure]:
+    """The share of points inside the 95% band, and its mean full width over the RMS error."""
+
+    def inside(result: Result) -> float:
+        _, low, high = result.functions[name].band(**at)
+        truth = exact(**at)
+        return float(np.mean((low <= truth) & (truth <= high)))
+
+    def width(result: Result) -> float:
+        value, low, high = result.functions[name].band(**at)
+        return float(np.mean(high - low) / np.sqrt(np.mean((value - exact(**at)) ** 2)))
+
+    return [
+        Figure(BAND_COVERS, inside, least=0.7, over="mean"),
+        Figure("band/error", width, 6, over="median", unit="x"),
+    ]

@@ -33,3 +33,12 @@ def white(seed: int, shape: tuple[int, ...]) -> Array:
 def noisy(seed: int, clean: Array, share: float = 0.01) -> Array:
     """Readings with white noise of a share of their standard deviation."""
     return clean + share * clean.std() * white(seed, clean.shape)
+
+
+def midpoints(low: float, high: float, count: int = 100) -> Array:
+    """Points on which a plain mean approximates an integral."""
+    return low + (high - low) * (np.arange(count) + 0.5) / count
+
+
+def zero_at(*places: str) -> list[str]:
+    return [f"u({place}) = 0" for place in places]

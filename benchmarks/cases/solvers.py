@@ -1,6 +1,6 @@
 """Reference solvers. They share nothing with pdefit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -32,3 +32,28 @@ class Chebyshev:
     def at(self, x: Array, order: int = 0) -> Array:
         """The matrix from the inner values to a derivative at `x`."""
         return chebyshev.chebval(2 * x - 1, chebyshev.chebder(self._coefficients, order, scl=2)).T
+
+
+def conduct(
+    conductivity: Callable[[Array, Array], Array | float],
+    start: Callable[[Array], Array],
+    at: Mapping[str, Array],
+    source: Callable[[Array, float], Array | float] = lambda x, t: 0.0,
+    cells: int = 1000,
+) -> Array:
+    """`u_t = diff(k(x, u)*u_x, x) + source(x, t)` on [0, 1] with zero ends, on a grid indexed [x, t].
+
+    Finite volumes with k taken between the nodes, so a jump in k at a node costs no order.
+    """
+    from scipy.integrate import odeint
+
+    x = np.linspace(0, 1, cells + 1)
+    faces = (x[1:] + x[:-1]) / 2
+
+    def rate(inner: Array, t: float) -> Array:
+        u = np.concatenate([[0], inner, [0]])
+        flux = conductivity(faces, (u[1:] + u[:-1]) / 2) * np.diff(u)
+        return np.diff(flux) * cells**2 + source(x[1:-1], t)
+
+    run = odeint(rate, start(x[1:-1]), [0, *at["t"][0]], ml=1, mu=1, rtol=1e-8, atol=1e-10, mxstep=10_000)
+    return np.array([np.interp(at["x"][:, 0], x, np.pad(inner, 1)) for inner in run[1:]]).T
