@@ -30,7 +30,7 @@ def run(
     environment: Mapping[str, str] | None = None,
     allowed: Collection[int] = (0,),
 ) -> Finished:
-    """Keep JAX and PyTorch out of the calling process: on Linux a child's peak starts at its parent's size."""
+    """Keep JAX and PyTorch out of the caller: on Linux a child's peak starts at its parent's size."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(

@@ -233,6 +233,7 @@ def poisson_map(seed: int = 0) -> Case:
             " + pi*((4*x - 2)*cos(pi*x)*sin(pi*y) + (4*y - 2)*sin(pi*x)*cos(pi*y))/w^2",
         },
         conditions=[f"a({c}={end}) = 1/(2 + {s}^2 + ({s} - 1)^2)" for c, s in ("xy", "yx") for end in (0, 1)],
+        domain={"x": (0, 1), "y": (0, 1)},
         data=table(at, u=_dome(**at) + 0.1 * white(seed, (50, 50))),
     )
 

@@ -14,7 +14,7 @@ TRUTH = {"kappa": 2e-3}  # m²/h
 
 
 def soil(seed: int = 0, months: float = 1) -> Case:
-    """Yearly, daily and weather waves soak into the ground. A longer record continues a shorter one's signal."""
+    """Yearly, daily and weather waves soak into the ground."""
     rng = np.random.default_rng(seed)
     periods = [8760, 24, 12, *np.exp(rng.uniform(np.log(48), np.log(720), 12))]
     amplitudes = [8, 4, 1, *rng.uniform(0.3, 1, 12)]
