@@ -45,6 +45,13 @@ class Summary:
         return not costly and not crashed and all(score.passed is not False for score in self.scores)
 
     @property
+    def met(self) -> str:
+        if not self.passed:
+            return "**no**"
+        unjudged = any(score.passed is None and score.figure.target for score in self.scores)
+        return "too few draws" if unjudged else "yes"
+
+    @property
     def cost(self) -> str:
         target = f" (over {self.case.seconds:g} s)" if self.slow else ""
         return f"{self.seconds:.1f} s{target}" + (f", {self.megabytes:.0f} MB" if self.megabytes else "")
@@ -79,7 +86,7 @@ def table(summaries: Iterable[Summary]) -> str:
     rows = []
     for summary in summaries:
         lead = [f"`{summary.name}`", str(len(summary.draws))]
-        tail = [summary.cost, "yes" if summary.passed else "**no**"]
+        tail = [summary.cost, summary.met]
         cells = [
             [summary.label(score.figure), score.shown, score.figure.target, score.figure.published]
             for score in summary.scores

@@ -74,6 +74,8 @@ class Score:
 
     def __str__(self) -> str:
         target = f" ({self.figure.target})" if self.figure.target and self.figure.unit != "?" else ""
+        if target and self.passed is None:
+            target = " (too few draws)"
         return f"{self.figure.name} {self.shown}{target}{'!' if self.passed is False else ''}"
 
 
