@@ -84,6 +84,7 @@ class _Builder:
         self.positions: dict[frozenset[tuple[str, Expr]], Mapping[str, Expr]] = {}
         self.expanded: dict[str, Expr] = {}
         self.expanding: list[str] = []
+        self.built: dict[ast.expr, Expr] = {}
         self.depth = 0
         self.work = 0
 
@@ -92,10 +93,12 @@ class _Builder:
         return InputError(f"In {where}: {message}")
 
     def build(self, node: ast.expr) -> Expr:
+        if node in self.built:  # div() visits its argument once per axis
+            return self.built[node]
         self.depth += 1
         if self.depth > 2 * MAX_NESTING:
             raise too_deep(self.text)
-        expr = self.checked(self._build(node))
+        expr = self.built[node] = self.checked(self._build(node))
         self.depth -= 1
         return expr
 

@@ -4,8 +4,10 @@ from .completeness import conditions_along, free_edges, is_singular, orders, req
 from .model import Model, Relation, Sensor
 from .parts import Column, Data, Experiment, Settings, Unknown
 from .problem import Problem, read_problem
+from .sampling import MAX_VALUES, sample_points, sample_reads
 
 __all__ = [
+    "MAX_VALUES",
     "Column",
     "Data",
     "Experiment",
@@ -22,4 +24,6 @@ __all__ = [
     "read_problem",
     "require_forward",
     "require_values",
+    "sample_points",
+    "sample_reads",
 ]

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from . import checking as check
 from .export import plain
 from .model import Model, condition, constrains, equation
 from .parts import Data, Experiment, Settings, Unknown, constants
+from .sampling import sample_points, sample_reads
 
 MAX_FILE_BYTES = 1_000_000
 _USUAL_COORDINATES = ("x", "y", "z", "r", "t")
@@ -68,7 +70,10 @@ class Problem:
         check.known_keys(self.simulate, ["at", "reads"], "[simulate]")
         if not self.equations:
             raise InputError('There is no equation. Add one, as in equations = ["u_t = kappa*u_xx"].')
-        _ = self.models
+        for model in self.models.values():
+            sample_points(self.simulate, model.coordinates)
+            for text in sample_reads(self.simulate):
+                model.sensor(text)
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -285,7 +290,7 @@ def _refuse_misplaced(entries: Mapping[str, Any], path: Path) -> None:
                 raise InputError(f"{path}: '{key}' is inside [{section}]. Move it above the first [section].")
 
 
-def read_problem(path: str | Path) -> Problem:
+def read_problem(path: str | PathLike[str]) -> Problem:
     """Read a TOML problem file. Its data paths are relative to it."""
     path = Path(path)
     try:

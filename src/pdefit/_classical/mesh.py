@@ -1,0 +1,128 @@
+"""Where elements and time steps must end, so that no feature of the given coefficients is stepped over."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from .._notation import Call, Coordinate, Expr, Function, Integral, Power, State, find, subtract
+from .._records import Array
+from .plan import Plan
+
+_ELEMENTS = 8
+_GROWTH = 2.5  # between neighbouring elements, over decades or towards a far field
+_SCAN = 4097  # points at which coefficients are searched; a bump between two of them is missed
+_MOST_EDGES = 400
+
+
+def space_edges(plan: Plan) -> Array:
+    low, high = plan.extent
+    if low > 0 and high > 30 * low:
+        edges = np.geomspace(low, high, max(_ELEMENTS, math.ceil(math.log(high / low, _GROWTH))) + 1)
+    else:
+        edges = np.linspace(low, high, _ELEMENTS + 1)
+    exprs = (*plan.equations, *plan.initial)
+    kinks = _kinks(plan, exprs, plan.space, low, high)
+    edges = _merged(edges, kinks if plan.time else np.append(kinks, plan.knots))
+    return _resolving(plan, exprs, plan.space, edges)
+
+
+def time_stops(plan: Plan) -> Array:
+    """The times at which a step must end, from the start to the end."""
+    low, high = sorted(plan.period)
+    exprs = (*plan.equations, *plan.boundary)
+    edges = _merged(np.array([low, high]), np.append(_kinks(plan, exprs, plan.time, low, high), plan.knots))
+    edges = _resolving(plan, exprs, plan.time, edges)
+    return edges if plan.period[0] == low else edges[::-1]
+
+
+def extended(plan: Plan, edges: Array, reach: float) -> Array:
+    """The mesh with each far edge at least `reach` times the extent away."""
+    low, high = plan.extent
+    distance = reach * (high - low)
+    while plan.far[1] and edges[-1] < high + distance:
+        edges = np.append(edges, high + max(_GROWTH * (edges[-1] - high), (high - low) / 2))
+    while plan.far[0] and edges[0] > low - distance:
+        edges = np.append(low - max(_GROWTH * (low - edges[0]), (high - low) / 2), edges)
+    return edges
+
+
+def split(edges: Array, pieces: np.ndarray) -> Array:
+    """Each element cut into its number of equal pieces."""
+    cuts = [
+        np.linspace(a, b, n, endpoint=False) for a, b, n in zip(edges[:-1], edges[1:], pieces, strict=True)
+    ]
+    return np.concatenate([*cuts, edges[-1:]])
+
+
+def _merged(edges: Array, fixed: Array) -> Array:
+    """The edges with the fixed places added, and without slivers beside those."""
+    slack = 1e-11 * (edges[-1] - edges[0])
+    fixed = np.sort(fixed[(fixed > edges[0] + slack) & (fixed < edges[-1] - slack)])
+    fixed = fixed[np.diff(fixed, prepend=-np.inf) > slack]
+    clear = np.abs(edges[1:-1, None] - fixed).min(axis=1, initial=np.inf) > 0.2 * np.diff(edges)[:-1]
+    return np.sort(np.concatenate([edges[[0, -1]], edges[1:-1][clear], fixed]))
+
+
+def _depends_only_on(expr: Expr, coordinate: str) -> bool:
+    leaves = [node for node in find(expr, Expr) if isinstance(node, State | Integral | Coordinate)]
+    return leaves == [Coordinate(coordinate)]
+
+
+def _kinks(plan: Plan, exprs: Sequence[Expr], coordinate: str, low: float, high: float) -> Array:
+    """Where a step, abs, min or max of this coordinate switches."""
+    calls = {call: None for expr in exprs for call in find(expr, Call)}
+    switches = [call.arguments[0] for call in calls if call.name in ("step", "abs")]
+    switches += [subtract(*call.arguments) for call in calls if call.name in ("min", "max")]
+    found = [np.empty(0)]
+    scan = np.linspace(low, high, _SCAN)
+    for switch in (s for s in switches if _depends_only_on(s, coordinate)):
+        above = plan.value(switch, {Coordinate(coordinate): scan}) > 0
+        cells = np.flatnonzero(above[:-1] != above[1:])
+        left, right = scan[cells], scan[cells + 1]
+        for _ in range(48 if len(cells) else 0):
+            middle = (left + right) / 2
+            same = (plan.value(switch, {Coordinate(coordinate): middle}) > 0) == above[cells]
+            left, right = np.where(same, middle, left), np.where(same, right, middle)
+        found.append((left + right) / 2)
+    return np.concatenate(found)
+
+
+def _resolving(plan: Plan, exprs: Sequence[Expr], coordinate: str, edges: Array) -> Array:
+    """Halve elements until a polynomial follows each coefficient in them.
+
+    Collocation sees a coefficient only at its own points, so it cannot notice a narrow source or layer.
+    """
+    nodes = {node: None for expr in exprs for node in find(expr, Expr)}
+    coefficients = [
+        node
+        for node in nodes
+        if isinstance(node, Call | Function | Power) and _depends_only_on(node, coordinate)
+    ]
+    gauss = legendre.leggauss(7)[0]
+    to_series = np.linalg.inv(legendre.legvander(gauss, 6))
+    smallest = 1e-6 * (edges[-1] - edges[0])
+    for coefficient in coefficients:
+        scan = np.linspace(edges[0], edges[-1], _SCAN)[1:-1]
+        while len(edges) < _MOST_EDGES:
+            widths = np.diff(edges)
+            inside = edges[:-1, None] + widths[:, None] * (gauss + 1) / 2
+            probes = np.concatenate([scan, edges[:-1] + 1e-3 * widths, edges[1:] - 1e-3 * widths])
+            # A probe on a kink would see neither side's value.
+            probes = probes + 1e-4 * smallest
+            element = np.searchsorted(edges[1:-1], probes)
+            local = 2 * (probes - edges[element]) / widths[element] - 1
+            series = plan.value(coefficient, {Coordinate(coordinate): inside}) @ to_series.T
+            exact = plan.value(coefficient, {Coordinate(coordinate): probes})
+            misses = np.abs(np.sum(legendre.legvander(local, 6) * series[element], axis=1) - exact)
+            rough = np.isin(
+                np.arange(len(widths)), element[misses > 1e-2 * np.ptp(exact) + 1e-12 * np.abs(exact)]
+            )
+            rough &= widths > smallest
+            # A coefficient that is infinite at an end, like 1/r, is never followed and need not be.
+            ends = plan.value(coefficient, {Coordinate(coordinate): edges[[0, -1]]})
+            if not rough.any() or not np.isfinite(ends).all():
+                break
+            edges = split(edges, 1 + rough)
+    return edges

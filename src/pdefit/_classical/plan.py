@@ -1,0 +1,246 @@
+"""Which coordinate is marched and which is meshed, and what each condition is for."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import InputError, excerpt
+from .._notation import Expr, Function, Integral, Number, Parameter, State, evaluate, find, rewrite
+from .._problem import Model, Relation, conditions_along, is_singular, orders, require_forward
+from .._readings.records import Run
+from .._records import Array
+
+Given = Callable[[tuple[int, ...], list[Array]], Array]  # derivative orders and arguments to values
+
+
+class Unsolved(Exception):
+    """The numerical solution failed. The message says how, as a clause."""
+
+
+class Request(NamedTuple):
+    """An expression that is wanted at points: flat arrays of one length, by coordinate."""
+
+    expr: Expr
+    points: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Plan:
+    states: tuple[str, ...]
+    equations: tuple[Expr, ...]
+    boundary: tuple[Expr, ...]  # conditions along `space`
+    initial: tuple[Expr, ...]  # relations at the start of `time`, with that position dropped
+    space: str  # empty for an initial-value ODE
+    time: str  # empty for a steady or two-point problem
+    extent: tuple[float, float]  # of `space`, short of any far field
+    far: tuple[bool, bool]
+    periodic: bool
+    singular: tuple[tuple[Expr, int], ...]  # equations that stand in for a condition, each with its end
+    period: tuple[float, float]  # the start and end of `time`, falling for a terminal condition
+    space_orders: Mapping[str, int]
+    time_orders: Mapping[str, int]
+    functions: Mapping[str, Given]
+    knots: Array  # where measured inputs bend
+
+    def value(self, expr: Expr, known: dict[Expr, Any], other: Callable[[Any], Any] | None = None) -> Any:
+        """Evaluate with the given functions; `other` is asked for any other leaf that `known` lacks."""
+
+        def leaf(node: Expr) -> Any:
+            if isinstance(node, Function):
+                arguments = np.broadcast_arrays(*(evaluate(a, known, leaf) for a in node.arguments))
+                flat = self.functions[node.name](node.orders, [a.ravel() for a in arguments])
+                return np.reshape(flat, arguments[0].shape)
+            if other is None:
+                raise KeyError(node)
+            return other(node)
+
+        return evaluate(expr, known, leaf)
+
+
+def make_plan(
+    run: Run,
+    requests: Sequence[Request],
+    params: Mapping[str, float] | None = None,
+    functions: Mapping[str, Given] | None = None,
+) -> Plan:
+    """Arrange a run, with values for all its unknowns. InputError says why one cannot be simulated."""
+    model = _with_values(run.model, params or {}, functions or {})
+    require_one_axis(model)
+    extents = {name: _extent(run, model, name, requests) for name in model.coordinates}
+    require_forward(model, extents)
+
+    if len(model.coordinates) == 2:
+        space, time = model.coordinates
+    else:
+        only = model.coordinates[0]
+        space, time = ("", only) if _marches(model, only, extents[only]) else (only, "")
+    boundary = conditions_along(model, space) if space else []
+    starts = conditions_along(model, time) if time else []
+    for relation in model.conditions:
+        if relation not in (*boundary, *starts):
+            raise _beyond(f"The condition {excerpt(relation.text)} holds at a single point")
+    for relation in (*model.equations, *boundary):
+        if time and _reaches_across(relation.expr, time):
+            raise _beyond(f"{excerpt(relation.text)} uses values at other times")
+
+    time_orders = _highest(model, (*model.equations, *boundary), time)
+    period = _period(model, starts, time, extents[time]) if time else (0.0, 0.0)
+    initial = _initial(model, starts, time, time_orders) if time else ()
+    if period is None or initial is None:
+        raise _beyond("The conditions in time are not the values of the states, and their rates, at one end")
+    places = model.positions(space)
+    bends = [t[1:-1][np.diff(np.diff(values) / np.diff(t)) != 0] for t, values in run.inputs.values()]
+    return Plan(
+        states=model.states,
+        equations=tuple(relation.expr for relation in model.equations),
+        boundary=tuple(relation.expr for relation in boundary),
+        initial=initial,
+        space=space,
+        time=time,
+        extent=extents.get(space, (0.0, 1.0)),
+        far=(-math.inf in places, math.inf in places),
+        periodic=space in model.periodic,
+        singular=_stand_ins(model, boundary, space, extents[space]) if space else (),
+        period=period,
+        space_orders={name: n for name, (n, _) in orders(model, space).items()},
+        time_orders=time_orders,
+        functions={**{name: _interpolant(*table) for name, table in run.inputs.items()}, **(functions or {})},
+        knots=np.concatenate([np.empty(0), *bends]),
+    )
+
+
+def require_one_axis(model: Model) -> None:
+    axes = [name for name in model.coordinates if name != "t"]
+    if len(axes) > 1:
+        raise _beyond(f"This problem has {len(axes)} space coordinates ({', '.join(axes)})")
+
+
+def _beyond(reason: str) -> InputError:
+    return InputError(
+        f"{reason}. simulate runs ODEs and problems in one space dimension, with conditions at the start "
+        "and along that dimension. Use solve instead."
+    )
+
+
+def _with_values(model: Model, params: Mapping[str, float], functions: Mapping[str, Given]) -> Model:
+    numbers: dict[Expr, Expr] = {Parameter(name): Number(float(value)) for name, value in params.items()}
+
+    def settled(relation: Relation) -> Relation:
+        positions = [{k: rewrite(v, numbers.get) for k, v in p.items()} for p in relation.positions]
+        return replace(relation, expr=rewrite(relation.expr, numbers.get), positions=tuple(positions))
+
+    return replace(
+        model,
+        equations=tuple(map(settled, model.equations)),
+        conditions=tuple(settled(c) for c in model.conditions if find(c.expr, State)),
+        unknowns={k: v for k, v in model.unknowns.items() if k not in params and k not in functions},
+    )
+
+
+def _extent(run: Run, model: Model, coordinate: str, requests: Sequence[Request]) -> tuple[float, float]:
+    """The finite range that holds the domain, the conditions and the wanted points."""
+    places = [*run.domain[coordinate], *model.positions(coordinate)]
+    for expr, points in requests:
+        fixed = (dict(state.at).get(coordinate) for state in find(expr, State))
+        places += [place.value for place in fixed if isinstance(place, Number)]
+        if coordinate in points:
+            places += [points[coordinate].min(), points[coordinate].max()]
+    finite = [float(place) for place in places if math.isfinite(place)]
+    if len(set(finite)) < 2:
+        raise InputError(f"'{coordinate}' has no range. Add {coordinate} = [low, high] to [domain].")
+    return min(finite), max(finite)
+
+
+def _reaches_across(expr: Expr, coordinate: str) -> bool:
+    return any(coordinate in dict(state.at) for state in find(expr, State)) or any(
+        integral.coordinate == coordinate for integral in find(expr, Integral)
+    )
+
+
+def _highest(model: Model, relations: Sequence[Relation], coordinate: str) -> dict[str, int]:
+    states = [state for relation in relations for state in find(relation.expr, State)]
+    return {
+        name: max((state.by.count(coordinate) for state in states if state.name == name), default=0)
+        for name in model.states
+    }
+
+
+def _marches(model: Model, coordinate: str, extent: tuple[float, float]) -> bool:
+    """Whether an ODE is an initial-value problem that starts at a regular point."""
+    starts = conditions_along(model, coordinate)
+    period = _period(model, starts, coordinate, extent)
+    return (
+        period is not None
+        and not any(is_singular(equation, coordinate, period[0]) for equation in model.equations)
+        and not any(_reaches_across(equation.expr, coordinate) for equation in model.equations)
+        and _initial(model, starts, coordinate, _highest(model, model.equations, coordinate)) is not None
+    )
+
+
+def _period(
+    model: Model, starts: Sequence[Relation], time: str, extent: tuple[float, float]
+) -> tuple[float, float] | None:
+    places = {dict(state.at).get(time) for relation in starts for state in find(relation.expr, State)}
+    if time in model.periodic:
+        return None
+    if places <= {Number(extent[0])}:
+        return extent
+    return (extent[1], extent[0]) if places == {Number(extent[1])} else None
+
+
+def _initial(
+    model: Model, starts: Sequence[Relation], time: str, time_orders: Mapping[str, int]
+) -> tuple[Expr, ...] | None:
+    """Relations that fix, point by point, every state and rate that the time steps start from."""
+
+    def released(node: Expr) -> Expr | None:
+        if isinstance(node, State):
+            return replace(node, at=tuple(item for item in node.at if item[0] != time))
+        return None
+
+    needed = {State(name, (time,) * k) for name, order in time_orders.items() for k in range(order)}
+    usable = needed | {State(name) for name in model.states}
+    given = [rewrite(relation.expr, released) for relation in starts]
+    algebraic = [e.expr for e in model.equations if not any(s.by or s.at for s in find(e.expr, State))]
+    for relations in (given, given + algebraic):
+        held = {state for relation in relations for state in find(relation, State)}
+        pointwise = not any(find(relation, Integral) for relation in relations)
+        if pointwise and needed <= held <= usable and len(held) == len(relations):
+            return tuple(relations)
+    return None
+
+
+def _stand_ins(
+    model: Model, boundary: Sequence[Relation], space: str, extent: tuple[float, float]
+) -> tuple[tuple[Expr, int], ...]:
+    """At a singular end, such as an axis, the equation itself picks the bounded solution."""
+    paired = orders(model, space)
+    needed = 0 if space in model.periodic else sum(n for n, _ in paired.values())
+    taken = {(s.name, dict(s.at).get(space)) for c in boundary for s in find(c.expr, State)}
+    candidates = [
+        (equation.expr, side)
+        for name, (n, equation) in paired.items()
+        for side, place in enumerate(extent)
+        if n and is_singular(equation, space, place) and (name, Number(place)) not in taken
+    ]
+    if not 0 <= needed - len(boundary) <= len(candidates):
+        listed = ", ".join(excerpt(relation.text) for relation in boundary)
+        raise InputError(
+            f"The equations take {needed} condition(s) along {space}, but there are {len(boundary)}: "
+            f"{listed}. simulate needs exactly that many. Correct them, or use solve."
+        )
+    return tuple(candidates[: needed - len(boundary)])
+
+
+def _interpolant(times: Array, values: Array) -> Given:
+    slopes = np.diff(values) / np.diff(times)
+
+    def given(orders: tuple[int, ...], arguments: list[Array]) -> Array:
+        if orders[0] == 0:
+            return np.interp(arguments[0], times, values)
+        return slopes[np.searchsorted(times[1:-1], arguments[0])] * (orders[0] == 1)
+
+    return given

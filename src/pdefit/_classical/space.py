@@ -1,0 +1,77 @@
+"""States as a Legendre series on each element of a mesh."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import legendre
+from numpy.typing import NDArray
+
+from .._records import Array
+
+Index = NDArray[np.intp]
+
+
+@cache
+def gauss(count: int) -> tuple[Array, Array]:
+    return legendre.leggauss(count)
+
+
+@cache
+def _derivative(terms: int, order: int) -> Array:
+    """The matrix that differentiates a Legendre series."""
+    matrix = np.zeros((terms, terms))
+    matrix[: max(terms - order, 1)] = legendre.legder(np.eye(terms), order)
+    return matrix
+
+
+class Space:
+    """A state of order m has `points` + m terms per element: one per Gauss point and one per joint.
+
+    So the equations at the Gauss points, the continuity of m - 1 derivatives and the conditions make
+    a square system, whichever states and ends the conditions name (de Boor and Swartz's collocation).
+    """
+
+    def __init__(self, edges: Array, points: int, orders: Mapping[str, int]) -> None:
+        self.edges = edges
+        self.widths = np.diff(edges)
+        self.points = points
+        self.terms = {name: points + order for name, order in orders.items()}
+        starts = np.cumsum([0, *self.terms.values()]) * len(self.widths)
+        self.slices = {name: slice(a, b) for name, a, b in zip(orders, starts[:-1], starts[1:], strict=True)}
+        self.size = int(starts[-1])
+
+    def quadrature(self, count: int) -> tuple[Array, Array]:
+        return quadrature(self.edges, count)
+
+    def basis(self, name: str, order: int, x: Array) -> tuple[Index, Array]:
+        """The columns and weights, each (points, terms), that give a state's derivative at x."""
+        x = np.clip(x, self.edges[0], self.edges[-1])  # infinity is the mesh's far edge
+        element = np.searchsorted(self.edges[1:-1], x, side="right")
+        return self.local_basis(
+            name, order, element, 2 * (x - self.edges[element]) / self.widths[element] - 1
+        )
+
+    def local_basis(self, name: str, order: int, element: Index, local: Array) -> tuple[Index, Array]:
+        terms = self.terms[name]
+        weights = legendre.legvander(local, terms - 1) @ _derivative(terms, order)
+        columns = self.slices[name].start + element[:, None] * terms + np.arange(terms)
+        return columns, weights * (2 / self.widths[element, None]) ** order
+
+    def project(self, name: str, values: Array) -> Array:
+        """A state's coefficients from its values at `quadrature(terms)`."""
+        terms = self.terms[name]
+        matrix = legendre.legvander(gauss(terms)[0], terms - 1)
+        return np.linalg.solve(matrix, values.reshape(-1, terms).T).T.astype(float).ravel()
+
+    def tails(self, name: str, coefficients: Array) -> Array:
+        """The size of each element's last two terms, the largest over the leading axes."""
+        series = coefficients[..., self.slices[name]].reshape(-1, len(self.widths), self.terms[name])
+        return np.abs(series[..., -2:]).max(axis=(0, 2))
+
+
+def quadrature(edges: Array, count: int) -> tuple[Array, Array]:
+    """Gauss points and weights, `count` in each element."""
+    nodes, weights = gauss(count)
+    half = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
