@@ -95,6 +95,11 @@ class Data:
     where: Mapping[str, Any] = field(default_factory=dict)
     exclude: Mapping[str, Any] = field(default_factory=dict)
     date_format: str | None = None
+    decimal: str | None = None  # "." or ",", for a file whose numbers all look like 1,234
+    missing: Sequence[float | str] = ()  # what the logger writes for no value, such as -9999
+    replicates: Sequence[str] = ()  # columns that only tell repeats of one measurement apart
+    sheet: str | None = None  # of an Excel workbook
+    axes: Sequence[str] = ()  # a field's coordinate vectors, in the order of its axes
 
     def __post_init__(self) -> None:
         columns = {
@@ -107,9 +112,18 @@ class Data:
         check.assign(
             self, where=check.table(self.where, "where"), exclude=check.table(self.exclude, "exclude")
         )
-        for key in ("experiment", "date_format"):
+        for key in ("experiment", "date_format", "sheet"):
             if getattr(self, key) is not None:
                 check.text(getattr(self, key), key)
+        if self.decimal is not None:
+            check.choice(self.decimal, "decimal", ".", ",")
+        markers = self.missing if isinstance(self.missing, list | tuple) else [self.missing]
+        check.assign(
+            self,
+            missing=tuple(m if isinstance(m, str) else check.number(m, "missing") for m in markers),
+            replicates=check.texts(self.replicates, "replicates"),
+            axes=check.texts(self.axes, "axes"),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,85 +1,196 @@
-"""A problem's data as one Run per experiment."""
+"""A problem's data as one Run for each experiment."""
 
+import datetime as dt
 import math
-import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from .._errors import InputError
-from .._problem import Column, Data, Model, Problem
+from .._problem import Data, Model, Problem
+from .._records import Array
+from . import extent
+from .channels import Source, Unit, read_source
+from .names import known_unit
 from .records import Readings, Run, Series
+from .sensors import as_series, by_position, describe
+from .sources import is_path
+from .table import counted, listing
 
 
 def read(problem: Problem, *, forward: bool = False) -> Readings:
-    runs = []
-    for name, model in problem.models.items():
-        entries = [e for e in problem.data if (e.experiment or "") == name and not forward]
-        series = [s for entry in entries for s in _series(entry, model)]
-        domain = {}
-        for c in model.coordinates:
-            seen = [p for p in model.positions(c) if math.isfinite(p)]
-            for s in series:
-                seen += [s.position[c]] if c in s.position else []
-                seen += [s.points[c].min(), s.points[c].max()] if c in s.points else []
-            low, high = model.domain.get(c, (-math.inf, math.inf))
-            assert isinstance(low, float) and isinstance(high, float)
-            if not seen and math.isinf(high - low):
-                raise InputError(f"'{c}' has no range. Add {c} = [low, high] to [domain].")
-            domain[c] = (
-                float(min(seen) if math.isinf(low) else low),
-                float(max(seen) if math.isinf(high) else high),
-            )
-        runs.append(Run(model, domain, tuple(series), {}))
-    return Readings(tuple(runs), ())
+    """One Run for each of the problem's models.
 
-
-def _series(entry: Data, model: Model) -> list[Series]:
-    if isinstance(entry.file, Mapping):
-        table = {k: np.asarray(v, float).ravel() for k, v in entry.file.items()}
-    else:
-        with open(entry.file) as file:
-            table = dict(
-                zip(file.readline().strip().split(","), np.loadtxt(file, delimiter=",").T, strict=True)
-            )
-    columns = dict(entry.columns)
-    for header in () if columns else table:
-        wide = re.fullmatch(r"(\w=[-+.\de]+)\w*", header)
-        reads = (
-            "t" if header.lower().startswith("time") else f"{model.states[0]}({wide[1]})" if wide else header
+    With `forward`, data are optional and only supply the inputs and the ends that [domain] leaves open.
+    """
+    if not problem.data and not forward:
+        raise InputError(
+            'There are no readings to fit. Add a [[data]] entry with file = "readings.csv", or pass data.'
         )
-        columns[header] = Column(reads)
-    numbers = {h: table[h] * c.scale + c.shift for h, c in columns.items()}
-    points = {c.reads: numbers[h] for h, c in columns.items() if c.reads in model.coordinates}
-    found = []
-    for header, column in columns.items():
-        if column.reads in points or not column.reads:
-            continue
-        sensor = model.sensor(column.reads)
-        free = {c: points[c] for c in sensor.free}
-        space = [c for c in free if c != "t"] if "t" in free else []
-        order = np.lexsort(list(free.values()))
-        groups = [({}, order)]
-        if space:
-            places, index = np.unique(np.stack([free[c] for c in space], 1), axis=0, return_inverse=True)
-            if 3 * len(places) <= len(order):
-                groups = [
-                    (dict(zip(space, map(float, p), strict=True)), order[index[order] == i])
-                    for i, p in enumerate(places)
-                ]
-        for place, rows in groups:
-            found.append(
-                Series(
-                    f"{header} {place}" if place else header,
-                    header,
-                    column.reads,
-                    sensor.expr,
-                    {**sensor.position, **place},
-                    {c: v[rows] for c, v in free.items() if c not in place},
-                    numbers[header][rows],
-                    column.sigma,
-                    column.noise == "relative",
-                    entry.offsets,
-                )
+    runs, understood, units = [], [], []
+    for name, model in problem.models.items():
+        entries = [entry for entry in problem.data if (entry.experiment or "") == name]
+        sources = [read_source(e, model, forward) for e in entries if not forward or _helps_forward(e, model)]
+        units += [unit for source in sources for unit in source.units]
+        _check_units(units)
+        run, notes = _run(model, sources, forward)
+        runs.append(run)
+        understood += notes
+    if spelled := listing(dict.fromkeys(f"{unit.quantity} in {unit.unit}" for unit in units), 60):
+        understood.append(f"Numbers are taken as written, so the results are in these units too: {spelled}.")
+    return Readings(_with_unique_names(runs), tuple(understood))
+
+
+def _helps_forward(entry: Data, model: Model) -> bool:
+    """The file that a problem names may be the one that its simulation is yet to write."""
+    if any(column.input for column in entry.columns.values()):
+        return True
+    ends = [end for name in model.coordinates for end in model.domain.get(name, (math.inf,))]
+    exists = Path(entry.file).is_file() if is_path(entry.file) else entry.file is not None
+    return exists and not all(isinstance(end, float) and math.isfinite(end) for end in ends)
+
+
+def _check_units(units: Sequence[Unit]) -> None:
+    first: dict[str, Unit] = {}
+    for unit in units:
+        if known_unit(unit.unit) and (other := first.setdefault(unit.quantity, unit)).unit != unit.unit:
+            raise InputError(
+                f"The headers mix units: {unit.quantity} is in {other.unit} for {other.where}, "
+                f"but in {unit.unit} "
+                f"for {unit.where}. Use one unit, or convert in [data.columns] with scale, shift or at."
             )
-    return found
+
+
+def _run(model: Model, sources: list[Source], forward: bool) -> tuple[Run, list[str]]:
+    sources, seconds, origin = _on_one_clock(sources)
+    given = _given_ranges(model, seconds)
+    inputs = {name: _input(name, sources) for name in model.inputs}
+    usable = extent.within_inputs(given, model, inputs)
+    series, notes = [], []
+    for source in sources:
+        whole = as_series(source.channels, source.offsets)
+        cropped = [extent.crop(one, usable) for one in whole]
+        own = [sensor for one in cropped if len(one.values) for sensor in by_position(one)]
+        # The order of a file's columns must not change the fit.
+        own.sort(key=lambda one: (tuple(one.position.items()), one.reads))
+        series += own
+        first, *others = source.notes
+        lines = [first, *([] if forward else describe(own)), *others]
+        if outside := sum(len(one.values) for one in whole) - sum(len(one.values) for one in own):
+            lost = listing((f"'{one.name}'" for one in cropped if not len(one.values)), 60)
+            limit = "the domain" if usable == given else "the domain or the span of the inputs"
+            lines.append(
+                f"Left out {counted(outside, 'reading')} outside {limit}{lost and f', all of {lost} too'}."
+            )
+        name = Path(source.name).name
+        notes += [f"{name}: {line}" for line in lines]
+    if not series and not forward:
+        raise InputError(
+            f"No readings are left to fit{model.experiment and f' in {model.experiment}'}. "
+            "Check that the columns "
+            f"hold values, and that [domain] is in their units. {' '.join(notes)}"
+        )
+    domain = extent.domain(given, model, series, inputs)
+    ranges = ", ".join(f"{name} from {low:.10g} to {high:.10g}" for name, (low, high) in domain.items())
+    prefix = f"{model.experiment}: " if model.experiment else ""
+    notes += [f"{prefix}{note}" for note in (*origin, f"The domain is {ranges}.")]
+    return Run(model, domain, () if forward else tuple(series), inputs), notes
+
+
+def _on_one_clock(
+    sources: list[Source],
+) -> tuple[list[Source], Callable[[dt.datetime], float] | None, list[str]]:
+    """The sources in seconds from their earliest timestamp, that conversion for a date, and a note."""
+    dated = [(s.stamps, s.time) for s in sources if s.stamps and s.time and np.isfinite(s.stamps.ticks).any()]
+    if not dated:
+        return sources, None, []
+    if len({bool(stamps.zone) for stamps, _ in dated}) > 1:
+        raise InputError(
+            f"Of {listing(s.name for s in sources if s.stamps)}, only some have timestamps with a time zone. "
+            "Give all of them one, or none."
+        )
+    origin = min(float(np.nanmin(stamps.ticks)) for stamps, _ in dated)
+    stamps, time = dated[0]
+
+    def counted_from_origin(source: Source) -> Source:
+        if not source.time:
+            return source
+        scale, shift = source.time.scale, source.time.shift
+        channels = (
+            replace(
+                c,
+                points={
+                    n: (p - origin) / 1e6 * scale + shift if n == "t" else p for n, p in c.points.items()
+                },
+            )
+            for c in source.channels
+        )
+        return replace(source, channels=tuple(channels))
+
+    def seconds(moment: dt.datetime) -> float:
+        return (
+            stamps.tick(moment, f"The date {moment} in [domain]") - origin
+        ) / 1e6 * time.scale + time.shift
+
+    note = f"Timestamps became seconds from {stamps.spell(origin)}."
+    return list(map(counted_from_origin, sources)), seconds, [note]
+
+
+def _given_ranges(model: Model, seconds: Callable[[dt.datetime], float] | None) -> extent.Ranges:
+    def number(name: str, end: float | dt.datetime) -> float:
+        if not isinstance(end, dt.datetime):
+            return end
+        if name != "t" or not seconds:
+            raise InputError(
+                f"[domain] gives {name} the date {end}, but no data give it timestamps. Use numbers."
+            )
+        return seconds(end)
+
+    ranges = {}
+    for name in model.coordinates:
+        low, high = (number(name, end) for end in model.domain.get(name, (-math.inf, math.inf)))
+        if not low < high:
+            raise InputError(
+                f"[domain] {name} runs from {low:.10g} to {high:.10g}. Put the earlier end first."
+            )
+        ranges[name] = (low, high)
+    return ranges
+
+
+def _input(name: str, sources: Sequence[Source]) -> tuple[Array, Array]:
+    channels = [channel for source in sources for channel in source.channels if channel.column.input == name]
+    if len(channels) > sum(any(c.column.input == name for c in s.channels) for s in sources):
+        raise InputError(
+            f"The columns {listing(c.header for c in channels)} all give the input '{name}'. Keep one."
+        )
+    times = np.concatenate([points for channel in channels for points in channel.points.values()])
+    order = np.argsort(times, kind="stable")
+    times, values = times[order], np.concatenate([channel.values for channel in channels])[order]
+    distinct, first = np.unique(times, return_index=True)
+    if len(distinct) < 2:
+        raise InputError(
+            f"The input '{name}' needs values at two times or more, in column '{channels[0].header}'. "
+            "Add them, or make it a constant."
+        )
+    # Two values at one time are how a table writes a step: the second takes over just after.
+    last = np.append(first[1:], len(times)) - 1
+    steps = np.flatnonzero(values[first] != values[last])
+    steps = steps[steps < len(distinct) - 1]
+    after = distinct[steps] + 1e-4 * np.diff(distinct)[steps]
+    return np.insert(distinct, steps + 1, after), np.insert(values[first], steps + 1, values[last[steps]])
+
+
+def _with_unique_names(runs: list[Run]) -> tuple[Run, ...]:
+    seen: Counter[str] = Counter()
+
+    def renamed(series: Series, experiment: str) -> Series:
+        name = f"{experiment}: {series.name}" if len(runs) > 1 else series.name
+        seen[name] += 1
+        return replace(series, name=name if seen[name] == 1 else f"{name} ({seen[name]})")
+
+    return tuple(
+        replace(run, series=tuple(renamed(s, run.model.experiment) for s in run.series)) for run in runs
+    )

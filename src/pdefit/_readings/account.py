@@ -1,0 +1,63 @@
+"""How a table's columns were understood, in a few sentences however many there are."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from .._problem import Column
+from .meanings import Meaning
+from .table import Table, counted, listing
+
+
+class Remark(NamedTuple):
+    """What was done with some cells of a column."""
+
+    action: str
+    cells: str
+    column: int
+
+
+def on_coordinates(table: Table, axes: Mapping[str, Sequence[Meaning]]) -> str:
+    sentences = [f"{counted(len(table.rows), 'row')}."]
+    for name, own in axes.items():
+        headers = " with ".join(table.describe(meaning.index) for meaning in own)
+        sentences.append(f"{name} is {headers}{_conversion(own[0].column)}.")
+    return " ".join(sentences)
+
+
+def on_readings(table: Table, meanings: Iterable[Meaning]) -> list[str]:
+    alike: dict[tuple[str | None, str], list[int]] = {}
+    for meaning in meanings:
+        column = meaning.column
+        subject = f"The input {column.input}" if column.input else column.reads
+        alike.setdefault((subject, _conversion(column)), []).append(meaning.index)
+    return [
+        f"{subject} is read from {_columns(table, indices)}{conversion}."
+        for (subject, conversion), indices in alike.items()
+    ]
+
+
+def on_cells(table: Table, remarks: Iterable[Remark]) -> list[str]:
+    alike: dict[str, dict[str, list[int]]] = {}
+    for action, cells, column in remarks:
+        alike.setdefault(action, {}).setdefault(cells, []).append(column)
+    return [
+        f"{action}: {'; '.join(f'{cells} in {_columns(table, own)}' for cells, own in places.items())}."
+        for action, places in alike.items()
+    ]
+
+
+def on_ignored(table: Table, ignored: Iterable[int], stated: bool) -> list[str]:
+    filled = [i for i in ignored if table.headers[i] or table.columns[i].dtype != object or table.sample(i)]
+    why = "not named in columns" if stated else "the header names nothing in the problem"
+    return [f"Left out the columns {listing(map(table.describe, filled), 60)}: {why}."] if filled else []
+
+
+def _columns(table: Table, indices: Sequence[int]) -> str:
+    if len(indices) <= 12:
+        return listing(map(table.describe, indices))
+    return f"{len(indices)} columns from {table.describe(indices[0])} to {table.describe(indices[-1])}"
+
+
+def _conversion(column: Column) -> str:
+    scale = f" times {column.scale:g}" if column.scale != 1 else ""
+    return scale + (f" plus {column.shift:g}" if column.shift else "")

@@ -1,0 +1,156 @@
+"""What the text in a cell is, and texts to numbers."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._records import Array
+
+_NO_VALUE = frozenset(
+    ("", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "#n/a", "#nv")
+) | {"null", "\\n", "none", "missing"}
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_PLAIN_SIGNS = str.maketrans("−–\xa0\u202f\u2009\u3000’", "--    '") | _FULL_WIDTH
+_NUMBER = re.compile(r"'?[-+]?(?:(?:\d{1,3}(?:[ ',.]\d{3})+|\d+)(?:[.,]\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?")
+
+CLOCK = (
+    r"(?P<hours>\d+):(?P<minutes>\d\d?)(?::(?P<seconds>\d\d?))?(?P<fraction>[.,]\d+)?"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>z|(?:utc|gmt)?\s*[-+]\d\d?(?::?\d\d)?|utc|gmt)?"
+)
+_MONTH = r"[^\W\d_]{3,9}"
+DAY = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
+    rf"(?P<day>\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d{{1,4}}"
+    rf"|\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d{{2,4}}"
+    rf"|{_MONTH}[-/. ]+\d\d?(?:st|nd|rd|th)?[-/., ]+\d{{2,4}})"
+)
+STAMP = re.compile(rf"(?:{DAY}(?:[\sT,_]+|$))?(?:{CLOCK})?", re.IGNORECASE)
+
+
+def _proof_of(mark: str, other: str) -> re.Pattern[str]:
+    """Matches a number that can only be read with this decimal mark. `1,234` and `1.234` prove nothing."""
+    mark, other = re.escape(mark), re.escape(other)
+    undecided = rf"[1-9]\d{{0,2}}{mark}\d{{3}}[ \t]*$"
+    decimal = rf"(?:[1-9]\d{{0,2}}(?:[ '{other}]\d{{3}})+|\d*){mark}\d+(?:[eEdD][-+]?\d+)?"
+    grouped = rf"[1-9]\d{{0,2}}(?:{other}\d{{3}}){{2,}}"
+    return re.compile(rf"^[ \t]*[-+]?(?!{undecided})(?:{decimal}|{grouped})[ \t]*$", re.MULTILINE)
+
+
+_PROOFS = {".": _proof_of(".", ","), ",": _proof_of(",", ".")}
+
+
+class BadCell(Exception):
+    """A cell that cannot be converted. The table adds where it is."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        self.row, self.cause = row, cause
+
+
+def plain(text: str) -> str:
+    """Typographic signs, spaces and digits as their ASCII twins."""
+    return text if text.isascii() else text.translate(_PLAIN_SIGNS)
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip().casefold() in _NO_VALUE
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(plain(cell)))
+
+
+def is_date(cell: str) -> bool:
+    return bool(cell and STAMP.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    cell = cell.strip()
+    return is_number(cell) or is_date(cell)
+
+
+def spread(items: Sequence[Any] | NDArray[Any], count: int) -> Any:
+    """About `count` items, evenly spaced."""
+    return items[:: max(1, len(items) // count)]
+
+
+def decimal_marks(lines: str) -> dict[str, int]:
+    """The decimal marks that these cells prove, each with the first row that does."""
+    proofs = {mark: proof.search(lines) for mark, proof in _PROOFS.items()}
+    return {mark: lines.count("\n", 0, proof.start()) for mark, proof in proofs.items() if proof}
+
+
+def to_numbers(
+    cells: NDArray[Any],
+    marks_nearby: Collection[str] = (),
+    decimal: str | None = None,
+    missing: Sequence[float | str] = (),
+) -> Array:
+    """Floats, with NaN for no value. A column that proves no decimal mark takes its neighbours'."""
+    if cells.dtype.kind == "M":
+        raise BadCell(0, 'is a date, where a number is needed. Only the column that reads "t" holds dates.')
+    if cells.dtype == object:
+        values = _parse(cells, marks_nearby, decimal, {m.casefold() for m in missing if isinstance(m, str)})
+    else:
+        values = cells.astype(float)
+    values[np.isinf(values)] = np.nan
+    for marker in missing:
+        if not isinstance(marker, str):
+            values[values == marker] = np.nan
+    return values
+
+
+def _parse(
+    cells: NDArray[Any], marks_nearby: Collection[str], decimal: str | None, missing: set[str]
+) -> Array:
+    if "," not in (*marks_nearby, decimal) and not missing:
+        with suppress(ValueError):
+            return cells.astype(float)
+    texts = (" ".join(cell.split()) for cell in cells)
+    lines = plain("\n".join("" if text.casefold() in missing else text for text in texts))
+    mark = _decimal_mark(lines, marks_nearby, decimal)
+    grouping = "," if mark == "." else "."
+    # Only whole, well-formed groups are joined, so that `1,2,3` stays an error.
+    grouped = re.compile(rf"^[-+]?[1-9]\d{{0,2}}(?:[ '{grouping}]\d{{3}})+(?![\d{grouping}])", re.MULTILINE)
+    lines = grouped.sub(lambda match: re.sub(r"[ ',.]", "", match[0]), lines).replace(mark, ".")
+    return np.array([_number(text, row) for row, text in enumerate(lines.split("\n"))])
+
+
+def _decimal_mark(lines: str, marks_nearby: Collection[str], decimal: str | None) -> str:
+    proven = decimal_marks(lines)
+    if decimal:
+        proven = {**proven, decimal: -1}
+    if len(proven) == 2:
+        raise BadCell(
+            max(proven.values()),
+            "has another decimal mark than the rest of its column. "
+            "Write all with a point or all with a comma.",
+        )
+    for marks in (proven, marks_nearby):
+        if len(marks) == 1:
+            return next(iter(marks))
+    if undecided := re.search(r"^[-+]?\d+,\d{3}$", lines, re.MULTILINE):
+        raise BadCell(
+            lines.count("\n", 0, undecided.start()),
+            "is ambiguous: the comma may mark decimals or thousands. "
+            'Add decimal = "," or decimal = "." to its [[data]] entry, or save the file with decimal points.',
+        )
+    return "."
+
+
+def _number(text: str, row: int) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        if is_blank(text):
+            return np.nan
+    with suppress(ValueError):  # a spreadsheet's leading apostrophe, or Fortran's exponent
+        return float(text.removeprefix("'").lower().replace("d", "e"))
+    raise BadCell(
+        row,
+        "is not a number. Correct it or empty the cell; units belong in the header. "
+        "If it marks a missing reading, list it in the [[data]] entry: missing = [...].",
+    )

@@ -1,0 +1,190 @@
+"""One [[data]] entry to its channels: columns of readings as numbers, with their coordinates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from .._errors import InputError
+from .._problem import Column, Data, Model, Sensor
+from .._records import Array
+from . import account
+from .account import Remark
+from .dates import Stamps, is_dated, stamps
+from .headers import check_not_serial, find_columns, find_sensors, settle
+from .meanings import Meaning, matches, stated
+from .names import split_unit
+from .repeats import without_copies
+from .selection import select
+from .sources import load_table
+from .table import Table, numbered
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A column's filled cells. Where time is dated, `points["t"]` is in ticks until the origin is known."""
+
+    header: str
+    column: Column
+    sensor: Sensor | None  # None for an input
+    points: Mapping[str, Array]
+    values: Array
+
+
+@dataclass(frozen=True)
+class Unit:
+    quantity: str  # a coordinate, or what a column reads
+    unit: str
+    where: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that one [[data]] entry holds."""
+
+    name: str
+    channels: tuple[Channel, ...]
+    stamps: Stamps | None
+    time: Column | None  # the scale and shift of dated times
+    offsets: bool
+    units: tuple[Unit, ...]
+    notes: tuple[str, ...]
+
+
+def read_source(entry: Data, model: Model, forward: bool) -> Source:
+    def measured(names: Sequence[str]) -> list[int]:
+        keys = [key for key, column in entry.columns.items() if column.reads not in model.coordinates]
+        return [index for key in keys for index in matches(key, names)]
+
+    table = load_table(entry, measured)
+    axes, meanings = _interpret(table, entry, model, forward)
+    indices = {name: [meaning.index for meaning in own] for name, own in axes.items()}
+    table, dropped = select(table, entry, indices)
+    dated = "t" in axes and is_dated(table, indices["t"][0], entry.date_format)
+    times = stamps(table, indices["t"], entry.date_format) if dated else None
+    coordinates = {
+        name: times.ticks if times and name == "t" else _scaled(table, own[0]) for name, own in axes.items()
+    }
+    used = {meaning.index for meaning in meanings}.union(*indices.values())
+    ignored = [index for index in range(len(table.headers)) if index not in used]
+
+    channels, remarks = zip(
+        *(_channel(table, meaning, model, coordinates, ignored, entry) for meaning in meanings), strict=True
+    )
+    notes = (
+        account.on_coordinates(table, axes),
+        *account.on_readings(table, meanings),
+        *table.notes,
+        *dropped,
+        *account.on_cells(table, chain(*remarks)),
+        *account.on_ignored(table, ignored, stated=bool(entry.columns)),
+    )
+    units = _units(table, [*(own[0] for own in axes.values()), *meanings], model, dated)
+    time = axes["t"][0].column if dated else None
+    return Source(table.source, channels, times, time, entry.offsets, units, notes)
+
+
+def _interpret(
+    table: Table, entry: Data, model: Model, forward: bool
+) -> tuple[dict[str, list[Meaning]], list[Meaning]]:
+    """The columns of each coordinate, and of sensors and inputs. Headers fill what `columns` leaves open."""
+    columns = entry.columns
+    if forward:  # the sensors' columns may be just what a simulation is about to make
+        columns = {
+            key: column for key, column in columns.items() if column.input or matches(key, table.headers)
+        }
+    given = {meaning.index: meaning for meaning in stated(columns, table)}
+    axes = {}
+    for name in model.coordinates:
+        if own := [index for index, meaning in given.items() if meaning.column.reads == name]:
+            axes[name] = [given[index] for index in settle(name, own, table)]
+    meanings = [meaning for meaning in given.values() if meaning.column.reads not in model.coordinates]
+    needed = {name for meaning in meanings for name in _needs(meaning, model, table)[1]}
+    names = [name for name in model.coordinates if name not in axes and (name in needed or not meanings)]
+    for name, found in find_columns(names, table, given, model.scope.names).items():
+        axes[name] = [Meaning(index, Column(name)) for index in found]
+        if name == "t" and not entry.date_format:
+            check_not_serial(table, found[0])
+    if not meanings:
+        taken = {*given, *(meaning.index for own in axes.values() for meaning in own)}
+        meanings = find_sensors(table, model, taken, axes)
+    return {name: axes[name] for name in model.coordinates if name in axes}, meanings
+
+
+def _needs(meaning: Meaning, model: Model, table: Table) -> tuple[Sensor | None, tuple[str, ...]]:
+    """A column's sensor, and the coordinates that each of its rows must supply."""
+    if meaning.column.input:
+        return None, model.coordinates[-1:]
+    sensor = meaning.sensor(model, table)
+    return sensor, sensor.free
+
+
+def _scaled(table: Table, meaning: Meaning) -> Array:
+    return table.numbers(meaning.index) * meaning.column.scale + meaning.column.shift
+
+
+def _channel(
+    table: Table,
+    meaning: Meaning,
+    model: Model,
+    coordinates: Mapping[str, Array],
+    ignored: list[int],
+    entry: Data,
+) -> tuple[Channel, list[Remark]]:
+    sensor, free = _needs(meaning, model, table)
+    label = table.label(meaning.index)
+    values = _scaled(table, meaning)
+    remarks = []
+    kept = np.ones(len(values), bool)
+
+    def drop(rows: np.ndarray, why: str) -> None:
+        if (rows := rows & kept).any():
+            cells = numbered(table.row_word, table.rows[rows])
+            remarks.append(Remark(f"Left out {why}", cells, meaning.index))
+            kept[rows] = False
+
+    drop(np.isnan(values), "cells with no value")
+    for name in free:
+        if name not in coordinates:
+            fixed = (
+                f', or a fixed one, as in "{label}" = "{model.states[0]}({name}=0.1)"' if name != "t" else ""
+            )
+            raise table.error(
+                f"column {table.describe(meaning.index)} needs {name}, but no column gives it. "
+                f'In [data.columns] name its column, as in "#1" = "{name}"{fixed}.'
+            )
+        drop(np.isnan(coordinates[name]), f"readings with no {name}")
+    if meaning.column.noise == "relative":
+        drop(values == 0, "zeros, which relative noise cannot weigh")
+        other_sign = np.flatnonzero(kept & (np.sign(values) != np.sign(values[kept].sum())))
+        if len(other_sign):
+            raise InputError(
+                f"{table.place(other_sign[0], meaning.index)}: relative noise needs readings of one sign. "
+                'Drop these rows with exclude, or remove noise = "relative".'
+            )
+    rows = np.flatnonzero(kept)
+    points = {name: coordinates[name] for name in free}
+    if sensor:
+        others = {name: column for name, column in coordinates.items() if name not in free}
+        rows, repeats = without_copies(table, meaning.index, rows, points, values, others, ignored, entry)
+        remarks += repeats
+    points = {name: column[rows] for name, column in points.items()}
+    return Channel(label, meaning.column, sensor, points, values[rows]), remarks
+
+
+def _units(table: Table, meanings: list[Meaning], model: Model, dated: bool) -> tuple[Unit, ...]:
+    """The units that headers state. A column that is scaled or shifted is in a unit of the user's choice."""
+    units = []
+    for meaning in meanings:
+        column, where = meaning.column, f"{table.describe(meaning.index)} in {table.source}"
+        units += [
+            Unit(name, unit, where) for name, unit in meaning.units.items() if name in model.coordinates
+        ]
+        quantity = column.input or (column.reads or "").partition("(")[0].strip()
+        if quantity not in (*model.coordinates, *model.scope.names):
+            quantity = column.reads or ""
+        if column.scale == 1 and (not column.shift or quantity in model.coordinates):
+            unit = "s" if dated and quantity == "t" else split_unit(table.headers[meaning.index])[1]
+            units.append(Unit(quantity, "" if column.reads == table.headers[meaning.index] else unit, where))
+    return tuple(unit for unit in units if unit.unit)

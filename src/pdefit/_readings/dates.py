@@ -1,0 +1,215 @@
+"""Timestamps to seconds."""
+
+import datetime as dt
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import InputError
+from .._records import Array
+from .cells import STAMP, BadCell, is_blank
+from .table import Table
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_TICK = dt.timedelta(microseconds=1)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NOT_A_DATE = (
+    "is not a date or time that can be read. Correct it, or give its spelling in the [[data]] entry, "
+    'as in date_format = "%d/%m/%Y %H:%M".'
+)
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Moments as whole microseconds since 1970: floats hold these, and their differences, exactly."""
+
+    ticks: Array  # NaN for an empty cell
+    zone: dt.tzinfo | None = None  # of the first row, where the file states one
+
+    def tick(self, moment: dt.datetime, where: str) -> float:
+        """A moment that the problem names. Without a time zone it is on the file's clock."""
+        if moment.tzinfo and not self.zone:
+            raise InputError(f"{where} has a time zone, but the timestamps have none. Leave it out.")
+        return _tick(moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
+
+    def spell(self, tick: float) -> str:
+        moment = _EPOCH + int(tick) * _TICK
+        if self.zone:
+            moment = moment.replace(tzinfo=dt.UTC).astimezone(self.zone)
+        return moment.isoformat(" ").removeprefix("1970-01-01 ")
+
+
+def is_dated(table: Table, index: int, date_format: str | None) -> bool:
+    """Whether a time column holds timestamps, as opposed to plain numbers."""
+    return bool(_format(table, index, date_format)) or table.holds_dates(index)
+
+
+def stamps(table: Table, indices: Sequence[int], date_format: str | None) -> Stamps:
+    """One column of timestamps, or a column of days and one of clock times."""
+    first = indices[0]
+    if len(indices) == 1 and table.columns[first].dtype.kind == "M":
+        moments = table.columns[first].astype("datetime64[us]")
+        return Stamps(np.where(np.isnat(moments), np.nan, moments.astype(np.int64)))
+    texts = _texts(table.columns[first])
+    if len(indices) == 2:
+        days = (re.sub(r"[T ]00:00:00(\.0+)?$", "", day) for day in texts)
+        pairs = zip(days, _texts(table.columns[indices[1]]), strict=True)
+        texts = [f"{day} {clock}" if day and clock else "" for day, clock in pairs]
+    rows = {text: row for row, text in reversed(list(enumerate(texts))) if text}
+    rows = dict(sorted(rows.items(), key=lambda item: item[1]))
+    try:
+        spelling = _format(table, first, date_format)
+        found = _by_format(rows, spelling) if spelling else _by_look(rows)
+        zone = next(iter(found.values())).tzinfo if found else None
+        for text, moment in found.items():
+            if bool(moment.tzinfo) != bool(zone):
+                raise BadCell(rows[text], "and the first row do not both have a time zone. Give all or none.")
+        by_text = {text: _tick(moment) for text, moment in found.items()}
+        ticks = np.array([by_text.get(text, np.nan) for text in texts])
+        if not spelling:
+            _check_midnight(ticks)
+    except BadCell as bad:
+        raise table.refuse(first, bad) from None
+    return Stamps(ticks, zone)
+
+
+def _tick(moment: dt.datetime) -> float:
+    return float((moment - (_EPOCH.replace(tzinfo=dt.UTC) if moment.tzinfo else _EPOCH)) // _TICK)
+
+
+def _texts(cells: NDArray[Any]) -> list[str]:
+    texts = [f"{cell:.15g}" for cell in cells] if cells.dtype.kind == "f" else map(str, cells)
+    return ["" if is_blank(text) else text.strip() for text in texts]
+
+
+def _format(table: Table, index: int, date_format: str | None) -> str | None:
+    if date_format is None and "date" in table.headers[index].casefold():
+        cells = _texts(table.columns[index][:20])
+        if all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", cell) for cell in cells):
+            return "%Y%m%d"
+    return date_format
+
+
+def _by_format(rows: Mapping[str, int], date_format: str) -> dict[str, dt.datetime]:
+    found = {}
+    for text, row in rows.items():
+        try:
+            moment = dt.datetime.strptime(text, date_format)
+        except (ValueError, re.error):
+            raise BadCell(
+                row, f'does not match date_format = "{date_format}". Correct the one or the other.'
+            ) from None
+        found[text] = moment if re.search("%[YyGcx]", date_format) else moment.replace(year=_EPOCH.year)
+    return found
+
+
+def _by_look(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
+    with suppress(ValueError):
+        return {text: dt.datetime.fromisoformat(text) for text in rows}
+    parts, day_rows = {}, dict[str, int]()
+    for text, row in rows.items():
+        match = STAMP.fullmatch(text)
+        if not match:
+            raise BadCell(row, _NOT_A_DATE)
+        parts[text] = match
+        if match["day"]:
+            day_rows.setdefault(match["day"], row)
+    days = _days(day_rows)
+    found = {}
+    for text, match in parts.items():
+        if days and not match["day"]:
+            raise BadCell(rows[text], "has no date, though other rows do. Add it.")
+        try:
+            day = days.get(match["day"], _EPOCH)
+            found[text] = day.replace(tzinfo=_zone(match["zone"])) + _time_of_day(match, rows[text])
+        except (ValueError, OverflowError):
+            raise BadCell(rows[text], _NOT_A_DATE) from None
+    return found
+
+
+def _time_of_day(match: re.Match[str], row: int) -> dt.timedelta:
+    if not match["hours"]:
+        return dt.timedelta()
+    hours, minutes, seconds = (int(match[part] or 0) for part in ("hours", "minutes", "seconds"))
+    if not (match["seconds"] or match["day"] or match["half"]):
+        if not match["fraction"]:
+            raise BadCell(
+                row, 'is ambiguous. Add date_format = "%H:%M" for hours or "%M:%S" for minutes to [[data]].'
+            )
+        hours, minutes, seconds = hours // 60, hours % 60, minutes
+    if minutes > 59 or seconds > 60 or hours > (12 if match["half"] else 24 if match["day"] else hours):
+        raise ValueError
+    if match["half"]:
+        hours = hours % 12 + 12 * (match["half"].lower() == "p")
+    fraction = float((match["fraction"] or "0").replace(",", "."))
+    return dt.timedelta(hours=hours, minutes=minutes, seconds=seconds + fraction)
+
+
+def _zone(text: str | None) -> dt.tzinfo | None:
+    offset = re.search(r"([-+])(\d\d?):?(\d\d)?$", text or "")
+    if not offset:
+        return dt.UTC if text else None
+    size = dt.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+    return dt.timezone(-size if offset[1] == "-" else size)
+
+
+def _days(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
+    """The days, in the one order of day, month and year that all of them allow."""
+    if not rows:
+        return {}
+    readings, failures = {}, []
+    for order in ("dmy", "mdy", "ymd"):
+        days = {text: day for text in rows if (day := _day(text, order))}
+        if len(days) == len(rows):
+            readings[order] = days
+        else:
+            failures.append((len(days), next(row for text, row in rows.items() if text not in days)))
+    if not readings:
+        raise BadCell(max(failures)[1], _NOT_A_DATE)
+    spans = {order: max(days.values()) - min(days.values()) for order, days in readings.items()}
+    # Nearly every 15/01/24 can also be read year first. That order is rare,
+    # so it counts only where it makes the shorter record.
+    if "ymd" in spans and any(span <= spans["ymd"] for order, span in spans.items() if order != "ymd"):
+        del readings["ymd"]
+    first, *others = readings.values()
+    for other in others:
+        for text, day in first.items():
+            if day != other[text]:
+                raise BadCell(
+                    rows[text],
+                    f"is ambiguous: day and month may be {day:%d %B %Y} or {other[text]:%d %B %Y}. "
+                    "Give the order "
+                    'in the [[data]] entry, as in date_format = "%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M".',
+                )
+    return first
+
+
+def _day(text: str, order: str) -> dt.datetime | None:
+    fields = re.findall(r"\d+|[^\W\d_]{3,}", text)
+    if len(fields[0]) == 4 and fields[0].isdigit():
+        order = "ymd"
+    elif not all(field.isdigit() for field in fields):
+        order = "dmy" if fields[0].isdigit() else "mdy"
+    year, month, day = (fields[order.index(part)] for part in "ymd")
+    try:
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+        century = {2: 2000 if int(year) < 69 else 1900, 4: 0}[len(year)]
+        return dt.datetime(century + int(year), number, int(day))
+    except (ValueError, KeyError):
+        return None
+
+
+def _check_midnight(ticks: Array) -> None:
+    day = 86_400e6
+    back = np.flatnonzero(np.diff(ticks) < -day / 2)
+    if len(back) and np.nanmin(ticks) >= 0 and np.nanmax(ticks) < day:
+        raise BadCell(
+            int(back[0]) + 1,
+            "is far earlier than the row above, and has no date to tell whether midnight passed. "
+            'Add the dates or, if all is one day, date_format = "%H:%M:%S" to the [[data]] entry.',
+        )

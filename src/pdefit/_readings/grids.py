@@ -1,0 +1,122 @@
+"""Named arrays to a table: plain columns, or fields on a grid with their coordinate vectors."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import InputError
+from .table import Table, check_size, listing
+
+Measured = Callable[[Sequence[str]], list[int]]  # which of these names the problem reads as measurements
+
+
+def as_column(values: NDArray[Any]) -> NDArray[Any]:
+    """Floats, dates or texts: the kinds that a Table holds."""
+    if values.dtype == np.float32:  # so that a position of 0.1 does not become 0.10000000149
+        return values.astype(str).astype(float) if len(values) <= 100_000 else values.astype(float)
+    if values.dtype.kind in "fiub":
+        return values.astype(float)
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    if values.dtype.kind == "M":
+        return values
+    texts = values.astype(str) if values.dtype.kind == "S" else values
+    return np.array([str(text) for text in texts], dtype=object)
+
+
+def from_arrays(source: str, arrays: Mapping[Any, Any], measured: Measured, axes: Sequence[str]) -> Table:
+    given = {str(name): _array(source, name, values) for name, values in arrays.items()}
+    if not given or not any(array.size for array in given.values()):
+        raise InputError(f"{source} holds no readings. Give one array for each coordinate and each sensor.")
+    squeezed = {name: array.squeeze() for name, array in given.items()}
+    needed = _needed(list(given), measured)
+    field = max(needed, key=lambda name: given[name].size)
+    shape = squeezed[field].shape or (1,)
+    order = _axis_order(source, given, field, axes)
+    spread, notes = {}, []
+    for name, array in squeezed.items():
+        fitting = [axis for axis, length in enumerate(shape) if array.shape == (length,)]
+        if name in order and order[name] in fitting:
+            fitting = [order[name]]
+        if array.shape in (shape, ()):
+            spread[name] = array
+        elif len(fitting) == 1:
+            spread[name] = array.reshape([-1 if axis in fitting else 1 for axis in range(len(shape))])
+        elif fitting and not axes:
+            raise InputError(
+                f"{source}: the axis order of '{field}' is ambiguous, since '{name}' fits more than one axis "
+                f"of its shape {shape}. Name the axes in order in the [[data]] entry, "
+                'as in axes = ["x", "t"].'
+            )
+        elif name in needed or name in axes:
+            raise InputError(
+                f"{source}: '{name}' has shape {array.shape}, "
+                f"which does not fit '{field}' with shape {shape}. "
+                "Give arrays of one length, or a field and one vector per axis; "
+                "or pick variables with columns."
+            )
+        else:
+            notes.append(f"Left out '{name}': its shape {array.shape} does not fit '{field}' {shape}.")
+    return _flatten(source, spread, shape, notes)
+
+
+def from_xarray(source: str, data: Any, measured: Measured) -> Table:
+    dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
+    variables = {
+        f"{name} ({units})" if (units := variable.attrs.get("units")) else str(name): variable
+        for name, variable in dataset.variables.items()
+    }
+    if not variables:
+        raise InputError(f"{source} holds no variables. Check that it is the right file.")
+    field = max((variables[name] for name in _needed(list(variables), measured)), key=lambda v: v.size)
+    fitting = {name: v for name, v in variables.items() if set(v.dims) <= set(field.dims)}
+    check_size(source, cells=field.size * len(fitting))
+    others = listing(f"'{name}'" for name in variables if name not in fitting)
+    notes = [f"Left out {others}: on other dimensions than {field.dims}."] if others else []
+    arrays = {name: variable.set_dims(field.dims).values for name, variable in fitting.items()}
+    return _flatten(source, arrays, field.shape or (1,), notes)
+
+
+def _array(source: str, name: Any, values: Any) -> NDArray[Any]:
+    try:
+        if np.ma.isMaskedArray(values):
+            return np.ma.filled(values.astype(float), np.nan)
+        return np.asarray(values)
+    except (ValueError, TypeError):
+        raise InputError(f"{source}: '{name}' is not a regular array. Give its rows one length.") from None
+
+
+def _needed(names: list[str], measured: Measured) -> list[str]:
+    return [names[index] for index in measured(names)] or names
+
+
+def _axis_order(
+    source: str, given: Mapping[str, NDArray[Any]], field: str, axes: Sequence[str]
+) -> dict[str, int]:
+    """The axes as the user names them, or as the vectors' own shapes tell: `x[:, None]` and `t[None, :]`."""
+    dimensions = given[field].squeeze().ndim
+    if axes:
+        if len(axes) != dimensions or len(set(axes) & set(given)) != dimensions:
+            raise InputError(
+                f"{source}: axes must name one vector for each of the {dimensions} axes of '{field}'. "
+                f"The variables are {listing(given)}."
+            )
+        return {name: axis for axis, name in enumerate(axes)}
+    own = {
+        name: int(np.argmax(array.shape))
+        for name, array in given.items()
+        if array.ndim == dimensions == given[field].ndim and array.squeeze().ndim == 1
+    }
+    return own if sorted(own.values()) == list(range(dimensions)) else {}
+
+
+def _flatten(
+    source: str, arrays: Mapping[str, NDArray[Any]], shape: tuple[int, ...], notes: list[str]
+) -> Table:
+    size = math.prod(shape)
+    check_size(source, cells=size * len(arrays))
+    columns = (np.broadcast_to(as_column(a.ravel()).reshape(a.shape), shape).ravel() for a in arrays.values())
+    return Table(source, tuple(arrays), tuple(columns), np.arange(size), "index", tuple(notes))

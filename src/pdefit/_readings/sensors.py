@@ -1,0 +1,121 @@
+"""Channels to Series, one for each sensor."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._notation import Number, State, find
+from .channels import Channel
+from .records import Series
+from .repeats import group
+from .table import counted
+
+# A sensor gets its own noise level, which a few readings cannot fix. Random draws from a grid revisit
+# many positions a few times each, and are better taken as one scattered set.
+_MAX_SENSORS = 200
+_MAX_SENSORS_PER_READING = 5
+_MIN_READINGS = 3
+
+
+def as_series(channels: Iterable[Channel], offsets: bool) -> list[Series]:
+    """One unsorted Series for each column. Profiles at several times become one long column."""
+    series: list[Series] = []
+    profiles: dict[object, list[Series]] = {}
+    for channel in channels:
+        if channel.sensor and len(channel.values):
+            column = channel.column
+            one = Series(
+                channel.header,
+                channel.header,
+                column.reads or "",
+                channel.sensor.expr,
+                channel.sensor.position,
+                channel.points,
+                channel.values,
+                column.sigma,
+                column.noise == "relative",
+                offsets,
+            )
+            if list(one.position) == ["t"] and one.points:
+                profiles.setdefault((one.expr, one.reads, one.sigma, one.relative), []).append(one)
+            else:
+                series.append(one)
+    return series + [_stacked(alike) if len(alike) > 1 else alike[0] for alike in profiles.values()]
+
+
+def _stacked(profiles: Sequence[Series]) -> Series:
+    first = profiles[0]
+    points = {name: np.concatenate([one.points[name] for one in profiles]) for name in first.points}
+    points["t"] = np.concatenate([np.full(len(one.values), one.position["t"]) for one in profiles])
+    values = np.concatenate([one.values for one in profiles])
+    column = f"{first.column} to {profiles[-1].column}"
+    return replace(first, name=first.reads, column=column, position={}, points=points, values=values)
+
+
+def take(series: Series, rows: np.ndarray) -> Series:
+    return replace(
+        series, points={name: p[rows] for name, p in series.points.items()}, values=series.values[rows]
+    )
+
+
+def by_position(series: Series) -> list[Series]:
+    """The readings in order, as one Series for each position if they revisit a few."""
+    # The values break ties, so that the order of a file's rows never matters.
+    series = take(series, np.lexsort([series.values, *series.points.values()]))
+    space = [name for name in series.points if name != "t"]
+    if not space or "t" not in series.points:
+        return [series]
+    order, places = group([series.points[name] for name in reversed(space)], len(series.values))
+    count = int(places[-1]) + 1
+    each = len(order) / count
+    few = each >= _MIN_READINGS and (
+        series.offset or count <= min(_MAX_SENSORS, _MAX_SENSORS_PER_READING * each)
+    )
+    if count > 1 and not few:
+        return [series]
+    split = []
+    for rows in np.split(order, np.flatnonzero(np.diff(places)) + 1):
+        position = {name: float(series.points[name][rows[0]]) for name in space}
+        split.append(
+            replace(
+                series,
+                name=f"{series.name} at {spell(position)}",
+                position={**series.position, **position},
+                points={"t": series.points["t"][rows]},
+                values=series.values[rows],
+            )
+        )
+    return split
+
+
+def fixed_places(series: Series, coordinate: str) -> list[float]:
+    """Where along a coordinate the sensor is fixed: at two places if it reads `u(x=0) - u(x=1)`."""
+    inner = (dict(state.at).get(coordinate) for state in find(series.expr, State))
+    own = [series.position[coordinate]] if coordinate in series.position else []
+    return own + [place.value for place in inner if isinstance(place, Number)]
+
+
+def spell(position: Mapping[str, float]) -> str:
+    return ", ".join(f"{name}={value:.10g}" for name, value in position.items())
+
+
+def describe(series: Sequence[Series]) -> list[str]:
+    """Every sensor's position, in a sentence for each kind of sensor."""
+    alike: dict[tuple[str, tuple[str, ...]], list[Series]] = {}
+    for one in series:
+        subject = (
+            one.expr.name if isinstance(one.expr, State) and one.expr == State(one.expr.name) else one.reads
+        )
+        alike.setdefault((subject, tuple(one.position)), []).append(one)
+    notes = []
+    for (subject, names), sensors in alike.items():
+        note = f"{counted(sum(len(one.values) for one in sensors), 'reading')} of {subject}"
+        if names:
+            form = "{}" if len(names) == 1 else "({})"
+            places = (form.format(", ".join(f"{v:.10g}" for v in one.position.values())) for one in sensors)
+            note += f" at {form.format(', '.join(names))} = {', '.join(places)}"
+        if len(sensors[0].points) > 1:
+            note += f", scattered over {', '.join(sensors[0].points)} and taken as one sensor"
+        notes.append(f"{note}.")
+    return notes

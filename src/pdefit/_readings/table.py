@@ -1,0 +1,109 @@
+"""The one shape that every source of readings is brought into."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .._errors import InputError, excerpt
+from .._records import Array, Mask
+from .cells import BadCell, decimal_marks, is_blank, is_date, is_number, plain, spread, to_numbers
+
+MAX_BYTES = 200_000_000
+MAX_CELLS = 10_000_000  # as text, these take about 1 GB while they are read
+MAX_COLUMNS = 10_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length. Each holds floats, datetime64 or, as objects, texts not yet converted."""
+
+    source: str
+    headers: tuple[str, ...]  # empty for a column without a name
+    columns: tuple[NDArray[Any], ...]
+    rows: NDArray[Any]  # each row's number, as the user would count it
+    row_word: str = "row"
+    notes: tuple[str, ...] = ()  # what was left out on the way
+    decimal: str | None = None
+    missing: Sequence[float | str] = ()
+
+    def label(self, index: int) -> str:
+        """The key that names this column in `columns`."""
+        header = self.headers[index]
+        return header if header and header not in self._repeated else f"#{index + 1}"
+
+    def describe(self, index: int) -> str:
+        label, header = self.label(index), self.headers[index]
+        return f"{label} {excerpt(header, 40)}" if header and header != label else excerpt(label, 40)
+
+    def place(self, row: int, index: int) -> str:
+        return f"{self.source}, {self.row_word} {self.rows[row]}, column {self.describe(index)}"
+
+    def error(self, cause: str) -> InputError:
+        """A failure to find the right columns, with what was found instead."""
+        found = listing(map(self.describe, range(len(self.headers))))
+        return InputError(" ".join([f"{self.source}: {cause} Its columns are {found}.", *self.notes]))
+
+    def keep(self, rows: Mask) -> "Table":
+        return replace(self, columns=tuple(column[rows] for column in self.columns), rows=self.rows[rows])
+
+    def sample(self, index: int) -> list[str]:
+        """A few filled cells from all over a column of texts."""
+        return spread([cell.strip() for cell in spread(self.columns[index], 2000) if not is_blank(cell)], 25)
+
+    def holds_dates(self, index: int) -> bool:
+        if self.columns[index].dtype != object:
+            return self.columns[index].dtype.kind == "M"
+        cells = self.sample(index)
+        return 2 * sum(map(is_date, cells)) > len(cells)
+
+    def holds_numbers(self, index: int) -> bool:
+        if self.columns[index].dtype != object:
+            return self.columns[index].dtype.kind == "f"
+        return any(map(is_number, self.sample(index)))
+
+    def numbers(self, index: int) -> Array:
+        """A column as floats, with NaN where it has no value."""
+        try:
+            return to_numbers(self.columns[index], self._marks, self.decimal, self.missing)
+        except BadCell as bad:
+            raise self.refuse(index, bad) from None
+
+    def refuse(self, index: int, bad: BadCell) -> InputError:
+        cell = excerpt(str(self.columns[index][bad.row]).strip(), 40)
+        return InputError(f"{self.place(bad.row, index)}: {cell} {bad.cause}")
+
+    @cached_property
+    def _repeated(self) -> set[str]:
+        ordered = sorted(self.headers)
+        return {header for header, following in pairwise(ordered) if header == following}
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        texts = ["\n".join(column) for column in self.columns if column.dtype == object]
+        return set(decimal_marks(plain("\n".join(texts)))) if any("," in text for text in texts) else set()
+
+
+def check_size(source: str, cells: int = 0, size: int = 0) -> None:
+    if cells > MAX_CELLS or size > MAX_BYTES:
+        raise InputError(
+            f"{source} is past the limit of {MAX_CELLS:,} cells or {MAX_BYTES // 10**6} MB for one table. "
+            "Keep only the columns and the period that you need, or average the readings in time."
+        )
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def numbered(word: str, numbers: Sequence[int] | NDArray[Any]) -> str:
+    """`lines 3, 8`, for a note."""
+    return f"{word}{'' if len(numbers) == 1 else 's'} {listing(numbers, 8)}"

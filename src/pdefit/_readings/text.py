@@ -1,0 +1,103 @@
+"""A text file to rows of cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from .._errors import InputError
+from .cells import is_value, spread
+from .layout import COMMENT_MARKS, Sheet, lay_out
+from .names import known_unit
+from .table import MAX_CELLS, Table, check_size
+
+# Left to choose among all encodings, the library takes a lone `°C` in cp1252 for Chinese.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SPACES = " "
+_SEPARATORS = ("\t", ";", ",", "|", _SPACES)
+# Between spaces, a quoted text, a date with its time, and a name with its unit are each one cell.
+_WORD = re.compile(
+    r'"([^"]*)"|'
+    r"(\d+[-/.]\w+[-/.]\d+ \d+:\S+(?: [AaPp][Mm]\b)?|[^\s(\[]\S*(?: = \S+)?(?: [(\[][^)\]]*[)\]])?|\S+)"
+)
+_PLAIN = re.compile(r"[-+\d\s.,eE]*")
+
+
+def read_text(path: Path) -> Table:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100).best()
+    text = str(decoded or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
+    if not text or "\0" in text:
+        raise InputError(
+            f"{path} is not a text table. Save it as CSV in UTF-8, or give it its format's extension."
+        )
+    lines = text.split("\n", 20_000)
+    separator = _separator([line for line in lines[:20_000] if line.strip()])
+    check_size(str(path), cells=(text.count("\n") + 1) * _typical_width(lines[:20_000], separator))
+    rows, numbers = [], []
+    try:
+        for number, row in _rows(io.StringIO(text), separator):
+            rows.append(row)
+            numbers.append(number)
+        unclosed = text.count('"') % 2 == 1 and any("\n" in cell for cell in rows[-1])
+    except csv.Error:
+        unclosed, numbers = True, [*numbers, 0]
+    if unclosed:
+        line = numbers[-2] + 1 if len(numbers) > 1 else 1
+        raise InputError(f"{path}, line {line}: a quotation mark opens and never closes. Remove or close it.")
+    spaced = separator == _SPACES
+    cut_off = not text.endswith("\n")
+    return lay_out(Sheet(str(path), rows, numbers, "line", _respell if spaced else None, cut_off))
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    if separator == _SPACES:
+        return enumerate(map(_words, lines), 1)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, row) for row in reader)
+
+
+def _words(line: str) -> list[str]:
+    return (
+        line.split() if _PLAIN.fullmatch(line) else [quoted or bare for quoted, bare in _WORD.findall(line)]
+    )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """The start of one line, which is enough to judge it."""
+    return next(_rows([line[:400]], separator), (0, []))[1]
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that leaves the most of the text as whole numbers and dates."""
+    sample = spread([line for line in lines if not line.startswith(COMMENT_MARKS)], 8) + lines[-2:]
+
+    def score(separator: str) -> int:
+        rows = (_cells(line, separator) for line in sample if separator in line or separator == _SPACES)
+        values = (list(filter(is_value, row)) for row in rows)
+        return sum(len("".join(cell.split())) for row in values if len(row) > 1 for cell in row)
+
+    return max(_SEPARATORS, key=score)
+
+
+def _typical_width(lines: list[str], separator: str) -> int:
+    line = lines[(len(lines) - 1) // 2]
+    return len(line.split(None if separator == _SPACES else separator, MAX_CELLS)) or 1
+
+
+def _respell(words: list[str]) -> Iterator[list[str]]:
+    """The ways, likeliest first, to cut a header that stands above space-separated numbers."""
+    line = " ".join(words)
+    for mark in (", ", ";"):
+        yield [name.strip() for name in line.split(mark)]
+    yield words
+    yield line.split(",")
+    joined: list[str] = []
+    for word in words:
+        if joined and (known_unit(word) or (joined[-1].casefold(), word.casefold()) == ("date", "time")):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    yield joined
