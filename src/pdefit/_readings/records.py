@@ -1,11 +1,13 @@
 """The readings as the rest of the program sees them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from .._notation import Expr
 from .._problem import Model
-from .._records import Array
+from .._records import Array, Mask
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,14 @@ class Series:
     sigma: float | None = None
     relative: bool = False
     offset: bool = False
+
+    @property
+    def coordinates(self) -> dict[str, Array]:
+        """Each reading's position and points together."""
+        return {name: np.broadcast_to(at, self.values.shape) for name, at in {**self.position, **self.points}.items()}
+
+    def subset(self, rows: Mask) -> "Series":
+        return replace(self, points={name: at[rows] for name, at in self.points.items()}, values=self.values[rows])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""The two pipelines: the inverse problem and the forward one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from ._errors import InputError
+from ._pinn.numerics import engine_numerics
+from ._problem import Problem, read_problem, require_forward
+from ._readings import Readings, read
+from ._records import Progress
+from ._result import Result
+from ._training import Journal, assess, screen, train
+
+Reporter = Callable[[Progress], None] | None
+
+
+def fit(problem: Problem | str | Path, data: Any = None, *, progress: Reporter = None, **settings: Any) -> Result:
+    """Find the problem's unknowns from readings, with intervals and a verdict.
+
+    `data` replaces the problem's own: a path, a DataFrame, a dict of arrays, an xarray object, or one or more
+    `Data`. Other keywords override its `Settings`. `progress` is called after every step.
+    Ctrl-C keeps the best fit so far, marked as not converged.
+    """
+    problem = _with_settings(problem, settings)
+    problem = problem if data is None else problem.with_data(data)
+    journal = Journal(problem.settings.max_seconds, progress)
+    return _run(problem, read(problem), journal)
+
+
+def solve(
+    problem: Problem | str | Path,
+    values: Mapping[str, float | str] | None = None,
+    *,
+    progress: Reporter = None,
+    **settings: Any,
+) -> Result:
+    """Solve the problem forward with the network. `values` sets its unknowns: numbers, or texts for functions."""
+    problem = _with_settings(problem, settings).with_values(values or {})
+    journal = Journal(problem.settings.max_seconds, progress)
+    readings = read(problem, forward=True)
+    for run in readings.runs:
+        require_forward(run.model, run.domain)
+    return _run(problem, readings, journal)
+
+
+def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
+    with engine_numerics():
+        screened = screen(readings.runs, problem.settings)
+        try:
+            ending = train(screened, problem.settings, journal)
+        except FloatingPointError:
+            raise InputError(
+                "The equations are not finite where the fit starts. Look for a division by zero, or a root or "
+                "logarithm of a negative number, in the domain; bound the unknowns with min and max, or give a guess."
+            ) from None
+        return Result(assess(problem, screened, ending, readings.understood))
+
+
+def _with_settings(problem: Problem | str | Path, settings: Mapping[str, Any]) -> Problem:
+    problem = problem if isinstance(problem, Problem) else read_problem(problem)
+    return replace(problem, settings={**asdict(problem.settings), **settings}) if settings else problem

@@ -1,0 +1,1 @@
+"""Arrays to a noise model, intervals, identifiability and checks. Nothing here knows a network."""

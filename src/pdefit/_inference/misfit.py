@@ -1,0 +1,90 @@
+"""How far the model misses the readings, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._readings import Series
+from .._records import Array, Check, Mask
+from .noise import CLEAN, chi_square_limit
+from .sensors import Sensors
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Of the quantity that is missed most."""
+
+    ratio: float = 1.0  # of the residual to the noise
+    share: float = 0.0  # of the signal, that is missed beyond the noise
+    stated: bool = False  # whether the user gave the noise
+
+    @property
+    def gross(self) -> bool:
+        """Too large for a fit to be believed.
+
+        Without a stated noise, slow noise cannot be told from a misfit, and good field data miss a simple model
+        by ten times their scatter and a sixth of their signal. The cleaner the readings, the less is excused.
+        """
+        if self.stated:
+            return self.ratio > 1.3 and self.share > 0.03
+        return (self.ratio > 2.5 and self.share > 0.3) or (self.ratio * self.share > 3 and self.share > 0.01)
+
+    @property
+    def suspect(self) -> bool:
+        return self.gross or (self.ratio > 1.5 and self.share > 0.2) or (self.ratio > 8 and self.share > 0.02)
+
+
+def misfit_of(sensors: Sensors, residual: Array, spikes: Mask) -> Misfit:
+    misfits = []
+    for streams in sensors.quantities:
+        squares = noise = count = 0.0
+        for stream in streams:
+            own = residual[stream.rows]
+            own = np.where(spikes[stream.rows], np.median(own), own) if spikes[stream.rows].any() else own
+            # The residual is the smoother of the two if the model is right, the readings if it is wild.
+            level = stream.sigma or min(stream.roughness(own), stream.roughness(stream.values))
+            squares, noise, count = squares + own @ own, noise + len(own) * level**2, count + len(own)
+        signal = sensors.signal[streams[0].rows[0]]
+        stated = all(stream.sigma for stream in streams)
+        real = not stated or squares > noise * chi_square_limit(count) / count
+        ratio = float(np.sqrt(squares / max(noise, 1e-30 * squares, 1e-300)))
+        misfits.append(Misfit(ratio, float(real * np.sqrt(max(squares - noise, 0) / count) / signal), stated))
+    return max(misfits, key=lambda misfit: (misfit.gross, misfit.share), default=Misfit())
+
+
+def readings_check(misfit: Misfit, series: Sequence[Series], residuals: Sequence[Array]) -> Check:
+    """`residuals` are weighted, model less reading."""
+    if not misfit.gross:
+        close = misfit.ratio < 1.5 or misfit.share < CLEAN
+        message = "The model follows the readings to their noise."
+        if not close or misfit.ratio >= 1.5:
+            message = f"The model follows the readings to {100 * misfit.share:.2g}% of the signal."
+        return Check("fits_readings", "error", True, message)
+    return Check(
+        "fits_readings",
+        "error",
+        False,
+        f"The model misses the readings by {misfit.ratio:.2g} times their noise and {100 * misfit.share:.2g}% of "
+        f"the signal. {worst_place(series, residuals)} Look for a missing term, a wrong condition or a misplaced sensor.",
+    )
+
+
+def worst_place(series: Sequence[Series], residuals: Sequence[Array]) -> str:
+    """A sentence that names the sensor and stretch with the largest mean residual."""
+    worst, sentence = -1.0, ""
+    for own, residual in zip(series, residuals, strict=True):
+        cells = np.zeros(len(residual), int)
+        parts = int(np.clip((len(residual) / 8) ** (1 / max(len(own.points), 1)), 1, 5))
+        for column in own.points.values():
+            cells = parts * cells + np.searchsorted(np.quantile(column, np.arange(1, parts) / parts), column)
+        counts = np.bincount(cells)
+        means = np.bincount(cells, residual) / np.maximum(counts, 1)
+        cell = int(np.argmax(np.abs(means) * np.sqrt(counts)))
+        if (size := abs(means[cell]) * np.sqrt(counts[cell])) > worst:
+            inside = cells == cell
+            where = [f"{name} = {at:g}" for name, at in own.position.items()]
+            where += [f"{name} from {at[inside].min():.4g} to {at[inside].max():.4g}" for name, at in own.points.items()]
+            side = "high" if means[cell] > 0 else "low"
+            worst, sentence = size, f"It is furthest off, too {side}, for '{own.name}' at {', '.join(where)}."
+    return sentence

@@ -1,0 +1,143 @@
+"""The prior of an unknown function, chosen by the evidence.
+
+The coefficients are a Gaussian process: a Matérn kernel with a length for each argument, a free level, and a
+free step at each edge between layers. The evidence is that of the fit linearised about its optimum.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from .._records import Array
+
+_KERNELS: dict[str, Callable[[Array], Array]] = {
+    "rough": lambda d: (1 + d * 3**0.5) * np.exp(-d * 3**0.5),
+    "smooth": lambda d: (1 + d * 7**0.5 + 2.8 * d**2 + 7**1.5 / 15 * d**3) * np.exp(-d * 7**0.5),
+    "analytic": lambda d: np.exp(-(d**2) / 2),
+}
+_FLOOR = 1e-11  # of the prior's largest variance, below which a direction counts as fixed
+_EDGE_COST = 4.0  # in log evidence, beyond the cost of choosing its place
+_MOST_EDGES = 4
+
+
+@dataclass(frozen=True)
+class Smoothness:
+    centres: Sequence[Array]  # of the basis functions along each argument, whose range is [0, 1]
+    lengths: tuple[float, ...]
+    amplitude: float = 1.0
+    level: float = 10.0  # the standard deviation of the overall level and of each step
+    kernel: str = "rough"
+    edges: tuple[tuple[int, float], ...] = ()  # argument and place
+    given_lengths: bool = False
+
+    def factor(self) -> Array:
+        """[coefficient, direction], whose product with its transpose is the covariance."""
+        factors, variances = [], []
+        for centres, length in zip(self.centres, self.lengths, strict=True):
+            values, vectors = np.linalg.eigh(_KERNELS[self.kernel](np.abs(centres - centres[:, None]) / length))
+            kept = values > _FLOOR * values[-1]
+            factors.append(vectors[:, kept] * np.sqrt(values[kept]))
+            variances.append(values[kept] / values[-1])
+        smooth = reduce(np.kron, factors)[:, reduce(np.kron, variances) > _FLOOR]
+        free = [np.ones(len(smooth)), *map(self.step, self.edges)]
+        return np.column_stack([self.amplitude * smooth, self.level * np.transpose(free)])
+
+    def step(self, edge: tuple[int, float]) -> Array:
+        argument, place = edge
+        along = np.meshgrid(*self.centres, indexing="ij")[argument].ravel()
+        return np.clip((along - place) / np.diff(self.centres[argument])[0], -0.5, 0.5)
+
+    def penalty(self) -> Array:
+        """The matrix whose product with the coefficients is standard normal under the prior."""
+        factor = self.factor()
+        vectors, values, _ = np.linalg.svd(factor)
+        values = np.pad(values, (0, len(vectors) - len(values)))
+        return (vectors / np.maximum(values, 3e-6 * max(self.amplitude, 1e-2 * self.level))).T
+
+
+def most_evident(start: Smoothness, information: Array, score: Array, thorough: bool) -> Smoothness:
+    """The prior with the most evidence, where the log likelihood is score·c - c·information·c/2."""
+
+    def evidence(prior: Smoothness) -> float:
+        factor = prior.factor()
+        try:
+            cholesky = cho_factor(factor.T @ information @ factor + np.eye(factor.shape[1]), check_finite=False)
+        except LinAlgError:
+            return -np.inf
+        projected = score @ factor
+        fit = projected @ cho_solve(cholesky, projected, check_finite=False) / 2 - np.log(np.diag(cholesky[0])).sum()
+        places = sum(np.log(len(prior.centres[argument])) + _EDGE_COST for argument, _ in prior.edges)
+        return float(fit - places)
+
+    def tuned(prior: Smoothness) -> tuple[float, Smoothness]:
+        return _climb(evidence, prior)
+
+    kernels = list(_KERNELS) if thorough else [start.kernel]
+    best = max((tuned(replace(start, kernel=kernel, edges=())) for kernel in kernels), key=lambda pair: pair[0])
+    # Edges are sought on a stiff background, since a supple one has already bent itself round them.
+    stiff = replace(start, kernel="smooth", amplitude=1e-2 * start.level, edges=())
+    stiff = stiff if start.given_lengths else replace(stiff, lengths=(2.0,) * len(start.lengths))
+    for _ in range(_MOST_EDGES if thorough or start.edges else 0):
+        stiff = _with_edge(stiff, information, score)
+        if evidence(stiff) > best[0] - 30:
+            best = max(best, tuned(stiff), key=lambda pair: pair[0])
+    return best[1]
+
+
+def _climb(evidence: Callable[[Smoothness], float], prior: Smoothness) -> tuple[float, Smoothness]:
+    """A pattern search over the logarithms of the amplitude and the lengths."""
+    spacings = [np.diff(centres)[0] for centres in prior.centres]
+    low, high = np.log([1e-5 * prior.level, *spacings]), np.log([100 * prior.level, *(10.0 for _ in spacings)])
+    x = np.log([prior.amplitude, *prior.lengths])
+    moves = list(np.eye(len(x)))[: 1 if prior.given_lengths else None]
+    # Longer and larger together is a ridge of the evidence.
+    moves += [] if prior.given_lengths else [np.array([1.0, *(0.4 for _ in spacings)])]
+    best = (evidence(prior), prior)
+    for size in (0.8, 0.8, 0.3, 0.3, 0.12):
+        for move in moves:
+            for sign in (1, -1):
+                start = best[0]
+                for _ in range(12):
+                    trial = np.clip(x + sign * size * move, np.minimum(low, x), np.maximum(high, x))
+                    amplitude, *lengths = np.exp(trial).tolist()
+                    candidate = replace(prior, amplitude=amplitude, lengths=tuple(lengths))
+                    value = evidence(candidate)
+                    if value < best[0] + 0.02:
+                        break
+                    x, best = trial, (value, candidate)
+                if best[0] > start:
+                    break
+    return best
+
+
+def _with_edge(prior: Smoothness, information: Array, score: Array) -> Smoothness:
+    """The prior with one more edge, at the place where a step explains the most. Then each edge settles."""
+
+    def placed(rest: Smoothness) -> Smoothness:
+        factor = rest.factor()
+        reach = information @ factor
+        gain = np.linalg.pinv(factor.T @ reach + np.eye(factor.shape[1]), hermitian=True)
+        edges = [
+            (argument, float(place))
+            for argument, centres in enumerate(prior.centres)
+            for place in np.linspace(0.04, 0.96, 4 * len(centres))
+        ]
+        steps = np.transpose([rest.step(edge) for edge in edges])
+        overlap = steps.T @ reach
+        left = np.sum(steps * (information @ steps), axis=0) - np.sum(overlap @ gain * overlap, axis=1)
+        pull = score @ steps - overlap @ gain @ (score @ factor)
+        return replace(rest, edges=(*rest.edges, edges[np.argmax(pull**2 / (np.abs(left) + rest.level**-2))]))
+
+    prior = placed(prior)
+    for _ in range(2 * (len(prior.edges) - 1)):
+        prior = placed(replace(prior, edges=prior.edges[1:]))
+    return prior
+
+
+def local_evidence(centres: Sequence[Array], information: Array, size: float) -> Array:
+    """For each coefficient, a quarter of the chi-square by which a narrow bump of that size would show."""
+    bumps = reduce(np.kron, [np.exp(-(((c - c[:, None]) / max(0.04, np.diff(c)[0])) ** 2) / 2) for c in centres])
+    return np.maximum(np.sum(bumps * (information @ bumps), axis=0), 0.0) * size**2 / 4

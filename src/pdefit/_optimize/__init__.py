@@ -1,0 +1,18 @@
+"""Blocks of residuals to their least-squares optimum. Nothing here knows a differential equation."""
+
+from .marquardt import Step, gauss_newton, levenberg_marquardt
+from .normal import Factor, Normal
+from .objective import Block, Jacobian, Linear, Objective, Point
+
+__all__ = [
+    "Block",
+    "Factor",
+    "Jacobian",
+    "Linear",
+    "Normal",
+    "Objective",
+    "Point",
+    "Step",
+    "gauss_newton",
+    "levenberg_marquardt",
+]

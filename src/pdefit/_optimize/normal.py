@@ -1,0 +1,200 @@
+"""The normal equations: block-tridiagonal in the groups, with a border for the shared parameters.
+
+Each group is eliminated in turn, so time and memory are linear in the number of groups.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, lapack
+
+from .._records import Array, Mask
+from .objective import Block, Linear, Objective, Point
+
+# Jacobians beyond this many bytes are computed again when needed, so that a long record fits in memory.
+_KEPT_BYTES = 400e6
+
+
+class Normal:
+    """An objective to second order about a point, in the Gauss-Newton sense."""
+
+    def __init__(self, objective: Objective, point: Point) -> None:
+        self.objective, self.point = objective, point
+        groups, size = point.local.shape
+        self.border = np.zeros((groups, size, len(point.shared)))
+        self.corner = objective.penalty.T @ objective.penalty
+        self.links: dict[int, tuple[Array, Array]] = {}  # group -> the factors of its coupling to the next
+        self.residuals: list[Array] = []
+        self._kept: list[Linear | None] = []
+        local = objective.ridge * point.local
+        shared = self.corner @ (point.shared - objective.centre)
+        grams: list[Any] = [np.zeros((size, size)) for _ in range(groups)]
+        room = _KEPT_BYTES
+        for block in objective.blocks:
+            linear = block.linear(point)
+            room -= 8 * size * len(linear.residual) * len(block.groups)
+            self._kept.append(linear if room > 0 else None)
+            self.residuals.append(linear.residual)
+            self.corner += linear.shared @ linear.shared.T
+            shared += linear.shared @ linear.residual
+            columns = np.vstack([linear.residual, linear.shared]).T
+            for group, jacobian in zip(block.groups, linear.local, strict=True):
+                pulled = jacobian.pull(columns)
+                local[group] += pulled[:, 0]
+                self.border[group] += pulled[:, 1:]
+                if len(block.groups) == 1:
+                    grams[group] = jacobian.add_gram(grams[group])
+            if len(block.groups) == 2:
+                self.links[block.groups[0]] = (linear.local[0].dense(), linear.local[1].dense())
+        self.grams = [np.asarray(gram) for gram in grams]
+        self.gradient = Point(local, shared)  # of half the cost
+        self.cost = objective.cost(point, self.residuals)
+
+    def linears(self) -> Iterator[tuple[Block, Linear]]:
+        for block, kept in zip(self.objective.blocks, self._kept, strict=True):
+            yield block, kept or block.linear(self.point)
+
+    def pull(self, rows: Sequence[Array | None]) -> Point:
+        """Jᵀ times one vector per block, or times several along a last axis. None stands for zeros."""
+        several = next((vector.shape[1:] for vector in rows if vector is not None), ())
+        local, shared = np.zeros(self.point.local.shape + several), np.zeros(self.point.shared.shape + several)
+        for block, kept, vector in zip(self.objective.blocks, self._kept, rows, strict=True):
+            if vector is not None:
+                linear = kept or block.linear(self.point)
+                shared += linear.shared @ vector
+                for group, jacobian in zip(block.groups, linear.local, strict=True):
+                    local[group] += jacobian.pull(vector)
+        return Point(local, shared)
+
+    def push(self, local: Array, shared: Array) -> list[Array]:
+        """J times a direction, or times several along a last axis: one array per block."""
+        return [
+            sum((j.push(local[g]) for g, j in zip(block.groups, linear.local, strict=True)), linear.shared.T @ shared)
+            for block, linear in self.linears()
+        ]
+
+    def without(self, dropped: Sequence[Mask | None]) -> "Normal":
+        """The equations less some rows of blocks that touch one group. Good for one factor and one step."""
+        rest = copy(self)
+        rest.grams, rest.border, rest.corner = list(self.grams), self.border.copy(), self.corner.copy()
+        rest.gradient = Point(self.gradient.local.copy(), self.gradient.shared.copy())
+        for index, rows in enumerate(dropped):
+            if rows is not None and rows.any():
+                block = self.objective.blocks[index]
+                linear, (group,) = self._kept[index] or block.linear(self.point), block.groups
+                local, shared, residual = linear.local[0].dense()[:, rows], linear.shared[:, rows], linear.residual[rows]
+                rest.grams[group] = rest.grams[group] - local @ local.T
+                rest.border[group] -= local @ shared.T
+                rest.corner -= shared @ shared.T
+                rest.gradient.local[group] -= local @ residual
+                rest.gradient.shared[:] -= shared @ residual
+        return rest
+
+    def rounding(self) -> float:
+        """The smallest shift of the diagonal that rounding errors in the matrix do not swamp."""
+        return 2e-16 * max((float(np.trace(gram)) for gram in self.grams), default=0.0)
+
+    def factor(self, damping: float = 0.0) -> "Factor":
+        """Factor with at least this damping, and more if rounding makes the matrix indefinite."""
+        damping = max(damping, self.rounding() - self.objective.ridge, 0.0)
+        for _ in range(12):
+            try:
+                return Factor(self, damping)
+            except LinAlgError:
+                damping = max(10 * damping, self.rounding(), 1e-300)
+        raise FloatingPointError("The normal equations are not finite.")
+
+
+class Factor:
+    """The Cholesky factor L of the groups' part, and the Schur complement that is left for the shared part."""
+
+    def __init__(self, normal: Normal, damping: float) -> None:
+        self.normal, self.damping = normal, damping
+        self._diagonal: list[Array] = []
+        self._below: dict[int, tuple[Array, Array]] = {}  # L[k + 1, k] = b uᵀ, as (b, u)
+        for group, gram in enumerate(normal.grams):
+            matrix = np.array(gram.T, order="F")
+            matrix[np.diag_indices_from(matrix)] += damping + normal.objective.ridge
+            if group - 1 in self._below:
+                b, u = self._below[group - 1]
+                matrix += ((b @ (np.eye(u.shape[1]) - u.T @ u)) @ b.T).T
+            if group in normal.links:
+                a, b = normal.links[group]
+                matrix += (a @ a.T).T
+            lower, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
+            if failed or not np.isfinite(lower[-1, -1]):
+                raise LinAlgError
+            self._diagonal.append(lower)
+            if group in normal.links:
+                self._below[group] = (b, lapack.dtrtrs(lower, a, lower=True)[0])
+        self._border = self.forward(normal.border)
+        flat = self._border.reshape(normal.point.local.size, len(normal.corner))
+        self.schur = normal.corner - flat.T @ flat
+        # The shared parameters are damped by their own curvature where that is slight, so that a poor
+        # choice of their scales does not hold them back.
+        curvature = np.diag(normal.corner)
+        self.shared_damping = damping * np.minimum(curvature, 1.0) + 1e-14 * curvature + 1e-150
+        self._damped = self.schur + np.diag(self.shared_damping)
+        if len(self._damped):
+            if not np.isfinite(self._damped).all():
+                raise LinAlgError
+            cho_factor(self._damped, check_finite=False)
+
+    def forward(self, right: Array) -> Array:
+        """L⁻¹ times [group, parameter, ...]."""
+        result = np.empty_like(right)
+        for group, lower in enumerate(self._diagonal if right.size else ()):
+            own = right[group]
+            if group - 1 in self._below:
+                b, u = self._below[group - 1]
+                own = own - b @ (u.T @ result[group - 1])
+            result[group] = lapack.dtrtrs(lower, own, lower=True)[0]
+        return result
+
+    def backward(self, right: Array) -> Array:
+        """L⁻ᵀ times [group, parameter, ...]."""
+        result = np.empty_like(right)
+        for group in reversed(range(len(self._diagonal) if right.size else 0)):
+            own = right[group]
+            if group in self._below:
+                b, u = self._below[group]
+                own = own - u @ (b.T @ result[group + 1])
+            result[group] = lapack.dtrtrs(self._diagonal[group], own, lower=True, trans=1)[0]
+        return result
+
+    def response(self) -> Array:
+        """How the best local parameters follow each shared one: [group, parameter, shared]."""
+        return -self.backward(self._border)
+
+    def reduced(self, gradient: Point) -> tuple[Array, Array]:
+        """The gradient after forward substitution: the local part, and what is left for the shared part."""
+        local = self.forward(gradient.local)
+        return local, gradient.shared - np.tensordot(local, self._border, 2)
+
+    def step(self, gradient: Point, low: Array, high: Array) -> tuple[Point, Mask]:
+        """The minimiser of the damped quadratic with its shared part in [low, high], and which are held."""
+        local, slope = self.reduced(gradient)
+        shared, held = _box_minimum(self._damped, slope, low, high)
+        return Point(-self.backward(local + self._border @ shared), shared), held
+
+
+def _box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[Array, Mask]:
+    """Minimise x'Mx/2 + slope'x within bounds, by a primal-dual active set."""
+    x = np.clip(0.0, low, high)
+    held = low == high
+    for sweep in range(30):
+        free = ~held
+        if free.any():
+            right = -slope[free] - matrix[np.ix_(free, held)] @ x[held]
+            x[free] = cho_solve(cho_factor(matrix[np.ix_(free, free)], check_finite=False), right, check_finite=False)
+        outside = (x < low) | (x > high)
+        x = np.clip(x, low, high)
+        force = matrix @ x + slope
+        # Releasing stops after a while, because the method can cycle on an ill-conditioned matrix.
+        released = held & (((x < high) & (force < 0)) | ((x > low) & (force > 0))) & (sweep < 8 and not outside.any())
+        if not (outside.any() or released.any()):
+            break
+        held = (held | outside) & ~released
+    return x, held

@@ -1,0 +1,1 @@
+"""The physics-informed network: a problem and its readings as blocks of residuals."""

@@ -1,0 +1,96 @@
+"""Sheets as the blocks that the optimisers see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._optimize import Jacobian, Linear, Point
+from .._records import Array
+from .network import gradients, total_gradient
+from .sheet import Known, Networks, Sheet
+
+
+@dataclass(frozen=True)
+class Chart:
+    """What an optimiser's local parameters stand for. By default they are the weights themselves.
+
+    With a `base` they are changes to those weights, or to the `free` ones among them. A `tangent` change acts
+    to first order only: the network is then linear in it, and a linear equation is solved in one step.
+    """
+
+    base: Array | None = None
+    free: np.ndarray | None = None
+    tangent: bool = False
+
+    def spread(self, change: Array) -> Array:
+        """A change of the free weights [..., free] as one of all weights."""
+        if self.base is None or self.free is None:
+            return change
+        whole = np.zeros((*change.shape[:-1], self.base.shape[-1]))
+        whole[..., self.free] = change
+        return whole
+
+    def network(self, local: Array, group: int | slice) -> tuple[Array, Array]:
+        """The weights and their linear correction."""
+        change = self.spread(local[group])
+        if self.base is None:
+            return change, np.zeros_like(change)
+        return (self.base[group], change) if self.tangent else (self.base[group] + change, np.zeros_like(change))
+
+
+@dataclass(frozen=True)
+class Weighted:
+    sheet: Sheet
+    weight: Array
+    chart: Chart = Chart()
+
+    @property
+    def groups(self) -> tuple[int, ...]:
+        return self.sheet.groups
+
+    def evaluated(self, point: Point) -> tuple[Networks, list[Known]]:
+        networks = [self.chart.network(point.local, group) for group in self.groups]
+        return networks, self.sheet.evaluated(networks, point.shared)
+
+    def residual(self, point: Point) -> Array:
+        return self.sheet.residual(self.evaluated(point)[1]) * self.weight
+
+    def linear(self, point: Point) -> Linear:
+        sheet, free = self.sheet, self.chart.free
+        networks, tables = self.evaluated(point)
+        local = sheet.by_weights(gradients, networks, point.shared, tables, self.weight)
+        if free is not None:
+            local = [[np.asarray(batch)[free] for batch in batches] for batches in local]
+        return Linear(
+            sheet.residual(tables) * self.weight,
+            tuple(Jacobian(batches, sheet.rows) for batches in local),
+            sheet.by_shared(point.shared, tables, self.weight),
+        )
+
+    def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:
+        networks, tables = self.evaluated(point)
+        residual = self.sheet.residual(tables) * self.weight
+        local = self.sheet.by_weights(total_gradient, networks, point.shared, tables, self.weight * residual)
+        shared = self.sheet.by_shared(point.shared, tables, self.weight) @ residual
+        return residual, [np.sum(batches, axis=0) for batches in local], shared
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """A block whose networks stay as they are, so that only the shared parameters move."""
+
+    block: Weighted
+    local: Array
+    groups: tuple[int, ...] = ()
+
+    def residual(self, point: Point) -> Array:
+        return self.block.residual(Point(self.local, point.shared))
+
+    def linear(self, point: Point) -> Linear:
+        sheet, weight = self.block.sheet, self.block.weight
+        _, tables = self.block.evaluated(Point(self.local, point.shared))
+        return Linear(sheet.residual(tables) * weight, (), sheet.by_shared(point.shared, tables, weight))
+
+    def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:
+        linear = self.linear(point)
+        return linear.residual, [], linear.shared @ linear.residual

@@ -1,0 +1,130 @@
+"""The first choice of axes, scales, windows and function bases, made from the problem and its readings."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from .._errors import InputError
+from .._problem import Unknown
+from .._readings import Run
+from .._records import Array
+from .axes import Axis
+from .balance import Extent, magnitudes
+from .physics import divisible
+from .splines import Spline
+from .unknowns import Unknowns
+from .windows import Frame
+
+_REACH = 30.0  # how many times the measured extent an edge at infinity first lies away
+_TURNS = 4  # of the readings, that one window's network follows well
+_INTERVALS = {1: 48, 2: 20, 3: 7, 4: 3}  # of a function, by its number of arguments
+
+
+def interpolants(run: Run) -> dict[str, Callable[[Array, int], Array]]:
+    """The measured inputs as smooth curves that do not overshoot at a step."""
+    if not run.inputs:
+        return {}
+    from scipy.interpolate import PchipInterpolator
+
+    return {name: PchipInterpolator(*record) for name, record in run.inputs.items()}
+
+
+def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) -> tuple[list[Frame], Unknowns]:
+    """`turns` holds, for each experiment, where its busiest sensor changes direction."""
+    known = [[_axis(run, name, None) for name in run.model.coordinates] for run in runs]
+    cuts = [_cuts(run, axes[-1], own, windows) for run, axes, own in zip(runs, known, turns, strict=True)]
+    extents = [_extent(run, axes, len(own) + 1) for run, axes, own in zip(runs, known, cuts, strict=True)]
+    sizes = magnitudes(runs, extents)
+    frames = [
+        Frame(
+            tuple(_axis(run, name, lengths[name]) for name in run.model.coordinates),
+            run.model.states,
+            tuple(centres.values()),
+            tuple(spreads.values()),
+            own,
+        )
+        for run, own, centres, spreads, lengths in zip(runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True)
+    ]
+    declared = {name: unknown for run in runs for name, unknown in run.model.unknowns.items()}
+    offsets = {}
+    for run in runs:
+        for series in run.series:
+            if series.offset:
+                offsets[series.name] = float(np.std(np.concatenate([s.values for s in run.series if s.expr == series.expr]))) or 1.0
+    splines = {name: _spline(name, unknown, runs, frames) for name, unknown in declared.items() if unknown.of}
+    return frames, Unknowns(declared, sizes.unknowns, offsets, splines)
+
+
+def far_ends(run: Run, name: str) -> tuple[bool, bool]:
+    places = run.model.positions(name)
+    return -np.inf in places, np.inf in places
+
+
+def _axis(run: Run, name: str, length: float | None) -> Axis:
+    """`length` stands in for the extent of a coordinate that has only one finite place."""
+    low, high = run.domain[name]
+    if name in run.model.periodic:
+        return Axis(name, low, high, periodic=True)
+    below, above = far_ends(run, name)
+    finite = [end for end in (low, high) if np.isfinite(end)] or [0.0]
+    if below or above:
+        extent = (max(finite) - min(finite)) or length or 1.0
+        low = min(finite) - _REACH * extent if below else low
+        high = max(finite) + _REACH * extent if above else high
+        if name == "r" and 0 < low < extent:
+            return Axis(name, low, high, gap=low)
+        origin = float(np.mean(finite)) if below and above else high if below else low
+        return Axis(name, low, high, origin=origin, gap=extent / 2)
+    places = np.unique(np.concatenate([[], *(s.coordinates.get(name, []) for s in run.series)]))
+    crowded = len(places) >= 6 and np.quantile(places, [0.25, 0.5]) @ [4, 1] - 5 * low < 0.2 * (high - low)
+    if low > 0 and high > 20 * low and (crowded or name == "r"):
+        return Axis(name, low, high, gap=low)
+    if crowded:
+        return Axis(name, low, high, origin=low, gap=max(places[places > low][0] - low, 1e-9 * (high - low)) / 2)
+    return Axis(name, low, high)
+
+
+def _cuts(run: Run, axis: Axis, turns: Array, windows: int | None) -> tuple[float, ...]:
+    if not divisible(run):
+        if (windows or 1) > 1:
+            raise InputError(f"This problem ties distant values of {axis.name} together. Remove the setting 'windows'.")
+        return ()
+    count = windows or 1
+    if not windows and len(turns) > _TURNS + 1:
+        # By the usual spacing, since gaps in a record hide turns; but a short burst must not set the pace.
+        count = round(min(2 / np.median(np.diff(axis.unit(turns))), 2 * len(turns)) / _TURNS)
+    return tuple(axis.point(np.linspace(-1, 1, count + 1)[1:-1]).tolist())
+
+
+def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
+    rng = np.random.default_rng(0)
+    lengths: dict[str, float | None] = {}
+    for axis in axes:
+        measured = np.isfinite(np.ptp(run.domain[axis.name])) and np.ptp(run.domain[axis.name]) > 0
+        lengths[axis.name] = 1 / float(axis.unit(axis.point(0.0), 1)) if measured else None
+    lengths[axes[-1].name] = (lengths[axes[-1].name] or 0) / windows or None
+    return Extent({axis.name: axis.point(rng.uniform(-1, 1, 512)) for axis in axes}, lengths, interpolants(run))
+
+
+def _spline(name: str, unknown: Unknown, runs: Sequence[Run], frames: Sequence[Frame]) -> Spline:
+    users = [(run, frame) for run, frame in zip(runs, frames, strict=True) if name in run.model.unknowns]
+    ranges = []
+    for argument in unknown.of:
+        ends = np.array([_range(argument, *user) for user in users])
+        ranges.append((float(ends.min()), float(ends.max())))
+    intervals = unknown.resolution or _INTERVALS.get(len(unknown.of), 2)
+    spline = Spline(tuple(unknown.of), tuple(ranges), (intervals,) * len(ranges))
+    if spline.size > 5000:
+        raise InputError(f"'{name}' would have {spline.size:,} coefficients; the limit is 5,000. Lower its resolution.")
+    return spline
+
+
+def _range(argument: str, run: Run, frame: Frame) -> tuple[float, float]:
+    if argument in frame.coordinates:
+        axis = frame.axes[frame.coordinates.index(argument)]
+        return axis.low, axis.high
+    index = frame.states.index(argument)
+    read = [s.values for s in run.series if getattr(s.expr, "name", None) == argument and not getattr(s.expr, "by", ())]
+    values = np.concatenate(read) if read else frame.centre[index] + frame.spread[index] * np.array([-2.0, 2.0])
+    margin = 0.1 * float(np.ptp(values)) or frame.spread[index]
+    return float(values.min() - margin), float(values.max() + margin)

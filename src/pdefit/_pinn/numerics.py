@@ -1,0 +1,23 @@
+"""The numerical settings that the engine needs, held only while it runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import jax
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def engine_numerics() -> Iterator[None]:
+    """Float64; BLAS on one thread, since its threads fight XLA's; and silence about trial steps that overflow."""
+    with jax.enable_x64(True), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
+        yield

@@ -1,0 +1,149 @@
+"""The equations and conditions of an experiment, as terms at collocation points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._notation import (
+    ONE,
+    Expr,
+    Number,
+    Parameter,
+    Power,
+    Product,
+    State,
+    find,
+    multiply,
+    power,
+    subtract,
+    terms,
+)
+from .._problem import Model
+from .._readings import Run
+from .._records import Array
+from .axes import Axis
+from .formula import NEXT_WINDOW, formula, without_integrals
+from .sheet import Kind, Setting, Sheet, Term
+
+
+@dataclass(frozen=True)
+class Law:
+    """An expression that must vanish at all values of the `free` coordinates."""
+
+    kind: Kind
+    text: str
+    expr: Expr
+    free: tuple[str, ...]
+
+
+def laws(model: Model) -> list[Law]:
+    return [
+        *(Law("equations", r.text, _pivoted(r.expr), r.free) for r in model.equations),
+        *(Law("conditions", r.text, r.expr, r.free) for r in model.conditions),
+    ]
+
+
+def _pivoted(expr: Expr) -> Expr:
+    """An equation with an unknown factor in every term, divided by those of its first term.
+
+    As written, it would be met by shrinking all of them together.
+    """
+
+    def factors(term: Expr) -> list[Expr]:
+        every = term.operands if isinstance(term, Product) else (term,)
+        return [f for f in every if isinstance(f.base if isinstance(f, Power) else f, Parameter)]
+
+    if not all(find(term, Parameter) for term in terms(expr)):
+        return expr
+    pivot = next(filter(None, map(factors, terms(expr))), [])
+    return multiply(expr, *(power(factor, Number(-1.0)) for factor in pivot))
+
+
+def divisible(run: Run) -> bool:
+    """Whether every residual looks at one place along the last coordinate, so that windows can cut it."""
+    last = run.model.coordinates[-1]
+
+    def places(expr: Expr) -> set[Expr | None]:
+        return {dict(state.at).get(last) for state in find(without_integrals(expr), State)}
+
+    relations = [places(law.expr) for law in laws(run.model)]
+    return (
+        last not in run.model.periodic
+        and all(len(own) <= 1 and all(p is None or isinstance(p, Number) for p in own) for own in relations)
+        and all(places(expr) <= {None} for expr in {series.expr for series in run.series})
+    )
+
+
+def derivatives(run: Run) -> set[tuple[str, ...]]:
+    """Every derivative that the network must carry."""
+    exprs = {*(law.expr for law in laws(run.model)), *(series.expr for series in run.series)}
+    return {(), *(state.by for expr in exprs for states in formula(expr).sites.values() for state in states)}
+
+
+def links(model: Model) -> list[Law]:
+    """What two neighbouring windows must agree on: as many derivatives as would start the later one."""
+    *rest, last = model.coordinates
+    orders: dict[str, int] = {}
+    for state in (s for equation in model.equations for s in find(equation.expr, State)):
+        orders[state.name] = max(orders.get(state.name, 0), state.by.count(last))
+    return [
+        Law("links", "", subtract(State(name, (last,) * n), State(name, (last,) * n, ((NEXT_WINDOW, ONE),))), tuple(rest))
+        for name, order in orders.items()
+        for n in range(max(order, 1))
+    ]
+
+
+def physics_sheets(model: Model, setting: Setting, points: int, rng: np.random.Generator, plenty: int = 1) -> list[Sheet]:
+    """About `points` rows in each window, times `plenty`, and the rows that join the windows."""
+    frame = setting.frame
+    own, joints = laws(model), links(model)
+    counts = _counts(own, joints, len(frame.axes), points)
+
+    def term(law: Law, axes: Sequence[Axis], **fixed: float) -> Term:
+        count = counts[law] * (plenty if law.free else 1)
+        at = scatter([axis for axis in axes if axis.name in law.free], count, rng)
+        at |= {name: np.full(count, value) for name, value in fixed.items()}
+        return Term(law.kind, formula(law.expr), at, count, 1 / count, text=law.text)
+
+    homes = {law: _home(law, setting) for law in own}
+    sheets = [
+        Sheet(setting, (window,), [term(law, axes) for law in own if homes[law] in (None, window)])
+        for window, axes in enumerate(frame.windows)
+    ]
+    return sheets + [
+        Sheet(setting, (window, window + 1), [term(law, frame.axes, **{frame.coordinates[-1]: cut}) for law in joints])
+        for window, cut in enumerate(frame.cuts)
+    ]
+
+
+def _home(law: Law, setting: Setting) -> int | None:
+    """The window of a law that holds at one place along the last axis."""
+    last = setting.frame.coordinates[-1]
+    if last in law.free:
+        return None
+    places = [dict(state.at).get(last) for state in find(law.expr, State)]
+    at = next((place.value for place in places if isinstance(place, Number)), -np.inf)
+    return int(np.searchsorted(setting.frame.cuts, at, side="right"))
+
+
+def _counts(own: list[Law], joints: list[Law], dimensions: int, points: int) -> dict[Law, int]:
+    """Rows for each law. Faces get half again the spacing of the interior, which gets the rest."""
+    equations = [law for law in own if law.kind == "equations"]
+    along = (points / len(equations)) ** (1 / dimensions)
+    counts = {law: int(1.3 * along ** len(law.free)) for law in (*own, *joints) if law.kind != "equations"}
+    rest = max(points - sum(counts[law] for law in own if law in counts), points // 2)
+    return counts | dict.fromkeys(equations, rest // len(equations))
+
+
+def scatter(axes: Sequence[Axis], count: int, rng: np.random.Generator) -> dict[str, Array]:
+    """A Kronecker sequence, denser towards the edges, where a network is freest to stray."""
+    root = 2.0
+    for _ in range(30):
+        root = (1 + root) ** (1 / (len(axes) + 1))
+    points = {}
+    for index, axis in enumerate(axes, 1):
+        even = 2 * ((rng.random() + np.arange(count) / root**index) % 1) - 1
+        unit = even if axis.periodic else 0.35 * even + 0.653 * np.sin(np.pi / 2 * even)
+        points[axis.name] = axis.point(unit)
+    return points

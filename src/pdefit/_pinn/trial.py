@@ -1,0 +1,83 @@
+"""The networks of all windows with their weights, and the ways to reshape them that keep the function."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._optimize import Point
+from .._readings import Run
+from .._records import Array
+from .layout import interpolants
+from .network import Network, closure
+from .physics import derivatives
+from .sheet import Setting
+from .unknowns import Unknowns
+from .windows import Frame
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All about the trial functions but their weights."""
+
+    runs: Sequence[Run]
+    frames: Sequence[Frame]
+    hidden: tuple[int, ...]
+    unknowns: Unknowns
+
+    @cached_property
+    def network(self) -> Network:
+        frame = self.frames[0]
+        return Network((sum(axis.width for axis in frame.axes), *self.hidden, len(frame.states)))
+
+    @cached_property
+    def groups(self) -> list[slice]:
+        """Each experiment's rows of the weights."""
+        ends = itertools.accumulate((len(frame.windows) for frame in self.frames), initial=0)
+        return [slice(a, b) for a, b in itertools.pairwise(ends)]
+
+    @property
+    def windows(self) -> int:
+        return self.groups[-1].stop
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        orders = closure(self.frames[0].order(by) for run in self.runs for by in derivatives(run))
+        return [
+            Setting(frame, groups.start, self.network, orders, self.unknowns, interpolants(run))
+            for run, frame, groups in zip(self.runs, self.frames, self.groups, strict=True)
+        ]
+
+    def random_weights(self, rng: np.random.Generator, sharpness: float) -> Array:
+        slopes = np.full(self.network.sizes[0], sharpness)
+        return np.array([self.network.initial(rng, slopes) for _ in range(self.windows)])
+
+
+def widened(shape: Shape, point: Point, hidden: tuple[int, ...], rng: np.random.Generator, sharpness: float) -> tuple[Shape, Point]:
+    wider = replace(shape, hidden=hidden)
+    fresh = wider.random_weights(rng, sharpness)
+    weights = [shape.network.widened(old, wider.network, new) for old, new in zip(point.local, fresh, strict=True)]
+    return wider, Point(np.array(weights), point.shared)
+
+
+def reframed(shape: Shape, point: Point, frames: Sequence[Frame]) -> tuple[Shape, Point]:
+    """Other windows, edges or state scales. Each new window starts as the old one at its middle."""
+    weights = []
+    for old, new, groups in zip(shape.frames, frames, shape.groups, strict=True):
+        for axes in new.windows:
+            source = int(np.searchsorted(old.cuts, axes[-1].point(0.0)))
+            own = point.local[groups.start + source].copy()
+            first, *_, last = shape.network.layers(own)
+            feature = 0
+            for before, after in zip(old.windows[source], axes, strict=True):
+                if not after.periodic:
+                    low, high = before.unit([after.low, after.high])
+                    first[:, -1] += first[:, feature] * (low + high) / 2
+                    first[:, feature] *= (high - low) / 2
+                feature += after.width
+            last *= np.divide(old.spread, new.spread)[:, None]
+            last[:, -1] += np.subtract(old.centre, new.centre) / new.spread
+            weights.append(own)
+    return replace(shape, frames=frames), Point(np.array(weights), point.shared)

@@ -1,0 +1,61 @@
+"""The stretches of an experiment along its last coordinate, each with a network of its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._records import Array
+from .axes import Axis
+from .network import BATCH, Order
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One experiment's scales and windows. A state is `centre + spread * output`."""
+
+    axes: tuple[Axis, ...]
+    states: tuple[str, ...]
+    centre: tuple[float, ...]
+    spread: tuple[float, ...]
+    cuts: tuple[float, ...] = ()  # where the last axis passes from one window to the next
+
+    @cached_property
+    def coordinates(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self.axes)
+
+    @cached_property
+    def windows(self) -> tuple[tuple[Axis, ...], ...]:
+        *rest, last = self.axes
+        edges = [last.low, *self.cuts, last.high]
+        return tuple((*rest, replace(last, low=a, high=b)) for a, b in zip(edges, edges[1:], strict=False))
+
+    def order(self, by: tuple[str, ...]) -> Order:
+        return tuple(by.count(name) for name in self.coordinates)
+
+    def assign(self, along: Array) -> list[np.ndarray]:
+        """For each window, the indices of the points that lie in it."""
+        window = np.searchsorted(self.cuts, along, side="right")
+        order = np.argsort(window, kind="stable")
+        return np.split(order, np.searchsorted(window[order], np.arange(1, len(self.windows))))
+
+
+def feature_jet(axes: tuple[Axis, ...], orders: tuple[Order, ...], points: Mapping[str, Array]) -> Array:
+    """The network's input and its derivatives: [order, feature, point]."""
+    jet = np.zeros((len(orders), sum(axis.width for axis in axes), len(points[axes[0].name])))
+    first = 0
+    for index, axis in enumerate(axes):
+        for k, order in enumerate(orders):
+            if order[index] == sum(order):
+                jet[k, first : first + axis.width] = axis.features(points[axis.name], order[index])
+        first += axis.width
+    return jet
+
+
+def batched(array: Array) -> Array:
+    """[..., point] as [batch, ..., BATCH], padded with zeros."""
+    *lead, count = array.shape
+    padded = np.zeros((*lead, -(-count // BATCH) * BATCH))
+    padded[..., :count] = array
+    return np.ascontiguousarray(np.moveaxis(padded.reshape(*lead, -1, BATCH), -2, 0))

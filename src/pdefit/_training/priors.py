@@ -1,0 +1,80 @@
+"""What is assumed of the shared parameters before the readings: priors, offsets and smoothness."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._inference.covariance import inverse
+from .._inference.smoothness import Smoothness, most_evident
+from .._pinn.unknowns import Unknowns
+from .._records import Array
+
+
+@dataclass(frozen=True)
+class Priors:
+    """`whitening @ (shared - centre)` is standard normal."""
+
+    unknowns: Unknowns
+    smoothness: Mapping[str, Smoothness]
+
+    @cached_property
+    def centre(self) -> Array:
+        means = {name: unknown.prior[0] if unknown.prior else 0.0 for name, unknown in self.unknowns.declared.items()}
+        return self.unknowns.vector(means, 0.0) / self.unknowns.scale
+
+    @cached_property
+    def whitening(self) -> Array:
+        # An offset is expected within the spread of the signal. That only settles what the readings leave
+        # open, such as a common shift of all sensors.
+        matrix = np.diag(self._independent(1.0))
+        for name, span in self.unknowns.coefficients.items():
+            matrix[span, span] = self.smoothness[name].penalty()
+        return matrix
+
+    @property
+    def vague(self) -> Array:
+        """The precision if offsets and functions could be anything, so that only the user's priors count."""
+        precision = self._independent(1e-2) ** 2
+        for name, span in self.unknowns.coefficients.items():
+            precision[span] = (10 * self.smoothness[name].level) ** -2
+        return np.diag(precision)
+
+    def _independent(self, offsets: float) -> Array:
+        unknowns = self.unknowns
+        spreads = {name: unknown.prior[1] if unknown.prior else np.inf for name, unknown in unknowns.declared.items()}
+        return unknowns.vector({name: unknowns.magnitudes[name] / sd for name, sd in spreads.items()}, offsets)
+
+    def evident(self, information: Array, score: Array, thorough: bool) -> "Priors":
+        """Each function's smoothness chosen in turn, for the log likelihood score·z - z·information·z/2."""
+        priors = self
+        for name, span in self.unknowns.coefficients.items():
+            others = np.ones(len(score), bool)
+            others[span] = False
+            precision = priors.whitening[others].T @ priors.whitening[others]
+            joint, pull = information + precision, score + precision @ self.centre
+            through = joint[span][:, others] @ inverse(joint[others][:, others])
+            own = joint[span, span] - through @ joint[others][:, span]
+            # Rounding leaves slightly negative curvature, which a large prior would turn into evidence.
+            values, vectors = np.linalg.eigh(own)
+            real = values > max(-3 * values[0], 0.0)
+            own_score = vectors[:, real] @ ((pull[span] - through @ pull[others]) @ vectors[:, real])
+            own = (vectors[:, real] * values[real]) @ vectors[:, real].T
+            chosen = most_evident(priors.smoothness[name], own, own_score, thorough)
+            priors = replace(priors, smoothness={**priors.smoothness, name: chosen})
+        return priors
+
+    def levelled(self, shared: Array) -> "Priors":
+        """With each function's free level well above its present size."""
+        sizes = {name: float(np.sqrt(np.mean(shared[span] ** 2))) for name, span in self.unknowns.coefficients.items()}
+        return replace(self, smoothness={n: replace(s, level=10 * (sizes[n] or 1.0)) for n, s in self.smoothness.items()})
+
+
+def first_priors(unknowns: Unknowns) -> Priors:
+    smoothness = {}
+    for name, spline in unknowns.splines.items():
+        given = unknowns.declared[name].smoothness
+        lengths = (given or 0.4,) * len(spline.arguments)
+        smoothness[name] = Smoothness(spline.centres, lengths, amplitude=2.0, given_lengths=given is not None)
+    return Priors(unknowns, smoothness)

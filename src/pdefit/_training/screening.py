@@ -1,0 +1,46 @@
+"""The readings that training may see: not the held-out share, nor a logger's wild values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._inference.noise import wild_readings
+from .._inference.sensors import sensors_of
+from .._pinn.observations import Observations
+from .._problem import Settings
+from .._readings import Run
+from .._records import Mask
+
+
+@dataclass(frozen=True)
+class Screened:
+    everything: Observations
+    held_out: Mask
+    wild: Mask
+
+    @property
+    def training(self) -> Mask:
+        return ~(self.held_out | self.wild)
+
+    def runs(self, chosen: Mask) -> list[Run]:
+        spans = iter(self.everything.spans)
+        return [
+            replace(run, series=tuple(s.subset(rows) for s in run.series if (rows := chosen[next(spans)]).any()))
+            for run in self.everything.runs
+        ]
+
+
+def screen(runs: Sequence[Run], settings: Settings) -> Screened:
+    everything = Observations(runs)
+    held_out, wild = np.zeros((2, everything.count), bool)
+    if settings.holdout:
+        order = np.random.default_rng([settings.seed, 1]).permutation(everything.count)
+        held_out[order[: round(settings.holdout * everything.count)]] = True
+        for span in everything.spans:
+            # A sensor's offset needs a reading.
+            held_out[span.start] &= not (held_out[span].all() and any(s.offset for s in everything.series))
+    screened = Screened(everything, held_out, wild)
+    if settings.noise_model != "plain":
+        wild[~held_out] = wild_readings(sensors_of(screened.runs(~held_out)))
+    return screened

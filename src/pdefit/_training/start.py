@@ -1,0 +1,106 @@
+"""From a problem and its readings to a first fit, with no starting value asked of the user."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from .._inference.sensors import turning_points
+from .._notation import Parameter, State, find
+from .._optimize import Point, levenberg_marquardt
+from .._pinn.blocks import Chart, Frozen
+from .._pinn.formula import formula
+from .._pinn.layout import lay_out
+from .._pinn.physics import laws
+from .._pinn.trial import Shape
+from .._problem import Settings
+from .._readings import Run
+from .._records import Array
+from .trainer import Trainer, knob
+
+_DEPTH = knob("DEPTH", 3)
+_WIDTHS = {1: 10, 2: 12, 3: 18, 4: 22}  # by the number of coordinates
+
+
+def first_shape(runs: Sequence[Run], settings: Settings) -> Shape:
+    frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows)
+    model = runs[0].model
+    width = knob("WIDTH", _WIDTHS[len(model.coordinates)] + 2 * (len(model.states) - 1))
+    return Shape(runs, frames, tuple(settings.layers or (width,) * _DEPTH), unknowns)
+
+
+def _turns(run: Run) -> Array:
+    """Where the busiest of the sensors and inputs changes direction along the last coordinate."""
+    last = run.model.coordinates[-1]
+    records = [(s.points[last], s.values, s.expr) for s in run.series if list(s.points) == [last]]
+    records += [(times, values, name) for name, (times, values) in run.inputs.items()]
+    reach: dict[object, float] = {}
+    for _, values, quantity in records:
+        reach[quantity] = max(reach.get(quantity, 0.0), float(np.ptp(values)))
+    turns = [turning_points(along, values, 0.02 * reach[quantity]) for along, values, quantity in records]
+    return max(turns, key=len, default=np.zeros(0))
+
+
+def warm_up(trainer: Trainer, attempt: int) -> None:
+    """Follow the readings first, since the equation can only find its unknowns on a field that is roughly right."""
+    if trainer.sensors.count:
+        trainer.round(0.0, 8)
+        for _ in range(4):
+            before = trainer.misfit
+            if before < max(0.02, 2 * _roughness(trainer)):
+                break
+            trainer.round(0.0, 8)
+            if trainer.misfit > 0.8 * before:
+                break
+    if len(trainer.point.shared) and (attempt or _needs_search(trainer)):
+        _regress(trainer, attempt)
+
+
+def _roughness(trainer: Trainer) -> float:
+    """An upper bound on the noise, as a share of the signal."""
+    signal = trainer.sensors.signal
+    return min(stream.roughness(stream.values) / signal[stream.rows[0]] for stream in trainer.sensors.streams)
+
+
+def measured_states(run: Run) -> set[str]:
+    return {series.expr.name for series in run.series if isinstance(series.expr, State) and not series.expr.by}
+
+
+def _needs_search(trainer: Trainer) -> bool:
+    """Unknowns that enter linearly are found by the first step. Others may have several optima."""
+    runs = trainer.shape.runs
+    exprs = [*(law.expr for run in runs for law in laws(run.model)), *{s.expr for run in runs for s in run.series}]
+    nonlinear = any(find(slope, Parameter) for expr in exprs for slope in formula(expr).by_unknown.values())
+    return nonlinear and all(measured_states(run) == set(run.model.states) for run in runs)
+
+
+def _regress(trainer: Trainer, attempt: int, starts: int = 60, finalists: int = 4) -> None:
+    """Search the constants over signs and decades with the networks held, and refine the best few."""
+    rng, unknowns, point = trainer.rng, trainer.shape.unknowns, trainer.point
+    physics = trainer.collocation(trainer.pool(), 0.5)
+    physics = [physics[n] for n in rng.permutation(len(physics))[:6]]
+    whole = trainer.objective(trainer.data()[:2], physics, 1.0, Chart())
+    objective = replace(whole, blocks=[Frozen(block, point.local) for block in whole.blocks])  # type: ignore[arg-type]
+    searched = [index for name, index in unknowns.constants.items() if unknowns.declared[name].guess is None]
+    candidates = [point.shared]
+    for _ in range(starts):
+        shared = point.shared.copy()
+        shared[searched] *= 10 ** rng.normal(0.2, 0.6, len(searched)) * rng.choice([1, 1, 1, -1], len(searched))
+        candidates.append(np.where((unknowns.low < shared) & (shared < unknowns.high), shared, point.shared))
+    nothing = np.zeros((0, 0))
+
+    def cost(shared: Array) -> float:
+        return objective.cost(Point(nothing, shared), objective.residuals(Point(nothing, shared)))
+
+    def refined(shared: Array) -> Array:
+        steps = list(islice(levenberg_marquardt(objective, Point(nothing, shared), 1e-3), 8))
+        return steps[-1].point.shared if steps else shared
+
+    if all(measured_states(run) == set(run.model.states) for run in trainer.shape.runs):
+        finals = [refined(shared) for shared in [point.shared, *sorted(candidates[1:], key=cost)[:finalists]]]
+        # Between equal optima, such as L and -L, the plain start wins.
+        best = min(finals[attempt > 0 :], key=lambda shared: cost(shared) * (0.9 if shared is finals[0] else 1.0))
+    else:
+        best = candidates[-1]
+    trainer.point = Point(point.local, best)
