@@ -1,5 +1,7 @@
 """What a fit returns, and its form on disk."""
 
-from .result import Result, load
+from .directory import check_directory
+from .files import write_file
+from .result import Result, load, load_result
 
-__all__ = ["Result", "load"]
+__all__ = ["Result", "check_directory", "load", "load_result", "write_file"]

@@ -1,30 +1,97 @@
 """The user's view of an outcome."""
 
+import os
+from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
-from .._problem import Problem, read_problem
-from .._records import Outcome
+from .._problem import Problem, checking, read_problem
+from .._records import Check, Estimate, History, Outcome, Trace
+from .._report import describe, summarize
+from . import directory as saved
+from .files import write_file
+from .prediction import predict
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+Place = str | PathLike[str]
 
 
 class Result:
-    """What `fit` or `solve` found."""
+    """What `fit` or `solve` found. Read `valid` first; `print` it for the verdict and the estimates."""
 
     def __init__(self, outcome: Outcome) -> None:
         self._outcome = outcome
-        self.params = outcome.params
-        self.functions = outcome.functions
-        self.solutions = outcome.solutions
-        self.solution = (
-            next(iter(outcome.solutions.values())) if len(outcome.solutions) == 1 else outcome.solutions
-        )
-        self.valid = outcome.valid
-        self.checks = outcome.checks
-        self.history = outcome.history
-        self.correlations = outcome.correlations
-        self.traces = outcome.traces
-        self.details = outcome.details
-        self.seconds = outcome.seconds
+        self.valid: bool = outcome.valid
+        self.checks: tuple[Check, ...] = outcome.checks
+        self.params: Mapping[str, Estimate] = outcome.params
+        self.correlations: Mapping[str, Mapping[str, float]] = outcome.correlations
+        self.functions: Mapping[str, Any] = outcome.functions
+        self.solutions: Mapping[str, Any] = outcome.solutions
+        self.traces: tuple[Trace, ...] = outcome.traces
+        self.history: History = outcome.history
+        self.details: Mapping[str, Any] = outcome.details
+        self.seconds: float = outcome.seconds
+
+    @property
+    def solution(self) -> Any:
+        """The `Solution` or, with several experiments, a mapping from each one's name to its own."""
+        return next(iter(self.solutions.values())) if len(self.solutions) == 1 else self.solutions
+
+    def predict(self, at: Any, *, experiment: str | None = None) -> "pd.DataFrame":
+        """The points, then each state and unknown function that they suffice for, with 95% limits."""
+        return predict(self._outcome, at, experiment)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The strict JSON object that `--json` prints."""
+        return summarize(self._outcome)
+
+    def report(self, path: Place | None = None) -> str:
+        """One self-contained HTML page, also written to `path` if that is given."""
+        from .._report.page import page
+
+        html = page(self._outcome)
+        if path is not None:
+            write_file(Path(path), html.encode())
+        return html
+
+    def plot(self, directory: Place | None = None, *, format: str = "png") -> dict[str, "Figure"]:
+        """The Matplotlib figures by name, also saved in `directory` as png, svg or pdf if that is given."""
+        from .._report.figures import figures
+
+        checking.choice(format, "format", "png", "svg", "pdf")
+        pictures = {name: p for section in figures(self._outcome).values() for name, p in section.items()}
+        if directory is not None:
+            for name, picture in pictures.items():
+                write_file(Path(directory, f"{quote(name, safe='[]')}.{format}"), picture.encoded(format))
+        return dict(pictures)
+
+    def save(self, directory: Place) -> None:
+        """Write the fit and its report. An earlier fit there is replaced; other files are never touched."""
+        saved.write(Path(directory), self._outcome, self.to_dict(), self.report())
+
+    def __str__(self) -> str:
+        return describe(self._outcome)
+
+    def __repr__(self) -> str:
+        values = "".join(f", {name}={estimate.value:.6g}" for name, estimate in self.params.items())
+        return f"Result(valid={self.valid}{values})"
+
+    def _repr_html_(self) -> str:
+        from .._report.page import summary_html
+
+        return summary_html(self._outcome)
 
 
-def load(path: str | PathLike[str]) -> Problem:
-    return read_problem(path)
+def load(path: Place) -> Problem | Result:
+    """Read a problem file, or a saved fit by its directory or its result.json."""
+    is_fit = os.path.isdir(path) or Path(path).name == saved.SUMMARY
+    return load_result(Path(path)) if is_fit else read_problem(Path(path))
+
+
+def load_result(path: Path) -> Result:
+    return Result(saved.read(path.parent if path.name == saved.SUMMARY else path))

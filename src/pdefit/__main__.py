@@ -1,0 +1,5 @@
+"""`python -m pdefit` is the `pdefit` command."""
+
+from ._cli import main
+
+main()

@@ -1,0 +1,187 @@
+"""The commands, their options and their help."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from .._errors import InputError
+
+_ROD = 'rod.csv -e "u_t = kappa*u_xx + q" -u kappa -u q'
+_SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".dat": ",", ".tsv": "\t"}
+
+
+def _examples(*lines: str) -> str:
+    """The leading mark stops Typer from wrapping the lines."""
+    return "\b\nExample:" + "".join(f"\n  pdefit {line}" for line in lines)
+
+
+app = typer.Typer(
+    help="Find the unknowns of a differential equation from measurements, with error bars.\n\n"
+    "Exit status: 0 a valid result, 2 bad input, 3 a result that must not be trusted.",
+    epilog=_examples("demo", f"fit {_ROD}"),
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Rich takes longer to import than all else that --help needs
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _command(*examples: str) -> Callable[[Callable[..., None]], Any]:
+    return app.command(epilog=_examples(*examples))
+
+
+Source = Annotated[Path, Argument(metavar="FILE", help="A problem file (TOML) or, with -e, the readings.")]
+ProblemFile = Annotated[Path, Argument(metavar="PROBLEM", help="A problem file (TOML).")]
+DataFile = Annotated[Path | None, Option(metavar="FILE", help="Readings to use in place of the problem's.")]
+Equations = Annotated[
+    list[str] | None, Option("--equation", "-e", metavar="TEXT", help="An equation. Repeat for a system.")
+]
+Unknowns = Annotated[
+    list[str] | None, Option("--unknown", "-u", metavar="NAME", help='An unknown: kappa, or "q(x,t)".')
+]
+Conditions = Annotated[
+    list[str] | None, Option("--condition", "-c", metavar="TEXT", help='A known condition: "u(x=0) = 0".')
+]
+Values = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Give a constant or an unknown its value.")
+]
+Directory = Annotated[
+    Path | None, Option("--output", "-o", metavar="DIR", help="Save the result and its report here.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the text.")]
+Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]
+MaxSeconds = Annotated[float | None, Option(metavar="S", help="Stop then, and keep the best so far.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"pdefit {version('pdefit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@_command(f"fit {_ROD}", "fit rod.toml --data run2.csv -o run2")
+def fit(
+    source: Source,
+    equations: Equations = None,
+    unknowns: Unknowns = None,
+    conditions: Conditions = None,
+    values: Values = None,
+    data: DataFile = None,
+    directory: Directory = None,
+    as_json: Json = False,
+    seed: Seed = None,
+    holdout: Annotated[float | None, Option(metavar="SHARE", help="Keep this share out of training.")] = None,
+    max_seconds: MaxSeconds = None,
+) -> None:
+    """Find the unknowns from readings."""
+    from .output import deliver
+    from .problems import stated_problem
+
+    problem = stated_problem(source, data, equations or [], unknowns or [], conditions or [], values or [])
+    from .._fit import fit
+
+    deliver(partial(fit, problem), directory, as_json, seed=seed, holdout=holdout, max_seconds=max_seconds)
+
+
+@_command("solve rod.toml --set kappa=0.01 --set q=1 -o solved")
+def solve(
+    problem: ProblemFile,
+    values: Values = None,
+    directory: Directory = None,
+    as_json: Json = False,
+    seed: Seed = None,
+    max_seconds: MaxSeconds = None,
+) -> None:
+    """Solve the problem forward, with the network."""
+    from .._fit import solve
+    from .output import deliver
+    from .problems import assignments
+
+    work = partial(solve, problem, assignments(values or []))
+    deliver(work, directory, as_json, seed=seed, max_seconds=max_seconds)
+
+
+@_command("predict run2 --at points.csv > predicted.csv")
+def predict(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A result saved with -o.")],
+    at: Annotated[Path, Option(metavar="FILE", help="A table with a column for each coordinate.")],
+    experiment: Annotated[str | None, Option(metavar="NAME", help="Which one, if there are several.")] = None,
+) -> None:
+    """Print a saved result at new points, with 95% limits."""
+    from .._result import load_result
+    from .output import csv_text, require_valid
+
+    result = load_result(directory)
+    typer.echo(csv_text(result.predict(at, experiment=experiment)), nl=False)
+    require_valid(result, explain=True)
+
+
+@_command("simulate rod.toml --set kappa=0.01 --set q=1 --noise 0.05 -o rod.csv")
+def simulate(
+    problem: ProblemFile,
+    values: Values = None,
+    noise: Annotated[float, Option(metavar="SD", help="The standard deviation of added noise.")] = 0.0,
+    seed: Seed = None,
+    file: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A .csv or .tsv file; else standard output."),
+    ] = None,
+) -> None:
+    """Make synthetic readings with a classical solver."""
+    from .._result import write_file
+    from .._simulate import simulate
+    from .output import csv_text
+    from .problems import assignments
+
+    suffix = file.suffix.lower() if file else ""
+    if suffix not in _SEPARATORS:
+        raise InputError(
+            f"simulate writes text, so it will not write {file}. End the name with .csv or .tsv."
+        )
+    text = csv_text(simulate(problem, assignments(values or []), noise=noise, seed=seed), _SEPARATORS[suffix])
+    if file:
+        write_file(file, text.encode())
+    else:
+        typer.echo(text, nl=False)
+
+
+@_command("check rod.toml", f"check {_ROD}")
+def check(
+    source: Source,
+    equations: Equations = None,
+    unknowns: Unknowns = None,
+    conditions: Conditions = None,
+    values: Values = None,
+    data: DataFile = None,
+) -> None:
+    """Say how the problem and data are understood; fit nothing."""
+    from .problems import stated_problem, understanding
+
+    problem = stated_problem(source, data, equations or [], unknowns or [], conditions or [], values or [])
+    typer.echo(understanding(problem))
+
+
+@_command("demo -o rod")
+def demo(
+    directory: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Save the readings, the fit and its report here.")
+    ] = Path("pdefit-demo"),
+) -> None:
+    """Simulate a heated rod, fit it, and write the report."""
+    from .rod import demonstrate
+
+    demonstrate(directory)

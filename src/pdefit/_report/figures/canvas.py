@@ -1,0 +1,76 @@
+"""The look that all figures share."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..._records import Array
+from ..grids import spans_decades
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7b8591"
+COLOURS = "viridis"
+PANEL = (5.0, 3.5)  # inches; one panel stays legible on a phone
+
+Item = TypeVar("Item")
+
+
+class Picture(Figure):
+    """A figure that a notebook shows even though pyplot does not know of it."""
+
+    def encoded(self, format: str = "png") -> bytes:
+        buffer = io.BytesIO()
+        with warnings.catch_warnings():
+            # A name in a script that the font lacks is drawn as boxes; the tables still give it.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            self.savefig(buffer, format=format, dpi=150)
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.encoded()
+
+
+def panels(count: int, description: str, columns: int = 3) -> tuple[Picture, list[Axes]]:
+    """A figure of `count` panels. The description is its label, and its alternative text on the page."""
+    columns = min(count, 2 if count == 4 and columns == 3 else columns)
+    rows = math.ceil(count / columns)
+    size = PANEL if count == 1 else (2 * PANEL[0], 0.4 + rows * (2.9 if rows == 1 else 2.1))
+    figure = Picture(figsize=size, layout="constrained")
+    figure.set_label(description)
+    axes = [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=9, color=GREY)
+        ax.locator_params(nbins=5)
+    return figure, axes
+
+
+def panel(description: str) -> tuple[Picture, Axes]:
+    figure, (ax,) = panels(1, description)
+    return figure, ax
+
+
+def heading(ax: Axes, text: str) -> None:
+    # Matplotlib puts a common factor such as 1e-7 at the top left, so a title stays in the middle.
+    ax.set_title(text, fontsize=11)
+
+
+def scale_of(points: Array) -> str:
+    """Logarithmic where the points crowd towards the low end of several decades."""
+    crowded = spans_decades(points.min(), points.max()) and np.median(points) < 0.1 * points.max()
+    return "log" if crowded else "linear"
+
+
+def evenly(items: Sequence[Item], limit: int) -> list[Item]:
+    return [items[n] for n in np.linspace(0, len(items) - 1, min(limit, len(items))).round().astype(int)]
+
+
+def limits(values: Array) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)

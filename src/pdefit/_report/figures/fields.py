@@ -1,0 +1,137 @@
+"""Solutions and unknown functions: curves, maps and slices, by their number of arguments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+
+from ..._records import Array, Band, Field, FunctionField, Mask, Outcome
+from ..escaping import figure_label
+from ..grids import Domain, grid, spans_decades
+from .canvas import BLUE, COLOURS, GREY, PANEL, Picture, evenly, heading, limits, panel, panels, scale_of
+
+MOST_EXPERIMENTS = 6
+_SLICES = 4
+
+
+def field_figures(outcome: Outcome) -> dict[str, Picture]:
+    figures = {}
+    for experiment, field in evenly(list(outcome.solutions.items()), MOST_EXPERIMENTS):
+        at = _points(field.domain)
+        bands = field.bands(**at) if len(at) == 1 and outcome.kind == "fit" else {}
+        for state, values in field.values(**at).items():
+            name = f"{state}[{experiment}]" if experiment else state
+            figures[f"field-{name}"] = _picture(name, at, values, bands.get(state), None)
+            if len(at) == 2 and "t" in at and _has_surface(field, values):
+                figures[f"surface-{name}"] = _surface(name, at, values)
+    return figures
+
+
+def function_figures(functions: Mapping[str, FunctionField]) -> dict[str, Picture]:
+    figures = {}
+    for name, function in functions.items():
+        at = _points(function.domain)
+        (band,) = function.bands(**at).values()
+        informed = function.informed(**at)
+        has_band = function.identifiable and bool(np.isfinite(band.high - band.low).any())
+        figures[f"function-{name}"] = _picture(name, at, band.value, band if has_band else None, informed)
+        if has_band and len(at) > 1:
+            half_width = (band.high - band.low) / 2
+            title = f"± on {name} (95%)"
+            figures[f"band-{name}"] = _picture(title, at, half_width, None, informed, colours="magma_r")
+    return figures
+
+
+def _points(domain: Domain) -> dict[str, Array]:
+    """A line, a plane, or planes at a few values of the last coordinate."""
+    names = list(domain)
+    if len(names) <= 2:
+        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 100))
+    return grid(domain, {names[0]: 50, names[1]: 50, names[-1]: _SLICES})
+
+
+def _picture(
+    name: str,
+    at: Mapping[str, Array],
+    values: Array,
+    band: Band | None,
+    informed: Mask | None,
+    colours: str = COLOURS,
+) -> Picture:
+    title = figure_label(name)
+    description = f"{name} over {', '.join(at)}"
+    if len(at) == 1:
+        figure, ax = panel(description)
+        _curve(ax, at, values, band, informed)
+        heading(ax, title)
+        return figure
+    low, high = limits(values)
+    style = {"cmap": colours, "vmin": low, "vmax": high}
+    if len(at) == 2:
+        figure, axes = panels(1, description)
+        mesh = _map(axes[0], at, values, informed, style)
+        heading(axes[0], title)
+    else:
+        figure, axes = panels(_SLICES, description, columns=_SLICES)
+        *others, last = list(at)[2:]
+        for n, ax in enumerate(axes):
+            mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style)
+            heading(ax, figure_label(f"{last} = {at[last].flat[n]:.4g}"))
+            ax.label_outer()
+        figure.suptitle(title + "".join(figure_label(f", {other} = {at[other]:.4g}") for other in others))
+    figure.colorbar(mesh, ax=axes)
+    if informed is not None and not informed.all():
+        figure.supxlabel("Hatched: the data say nothing here.", fontsize=9)
+    return figure
+
+
+def _curve(
+    ax: Axes, at: Mapping[str, Array], values: Array, band: Band | None, informed: Mask | None
+) -> None:
+    ((name, points),) = at.items()
+    ax.plot(points, values, color=BLUE)
+    if band is not None:
+        ax.fill_between(points, band.low, band.high, color=BLUE, alpha=0.25, lw=0, label="95% band")
+    if informed is not None and not informed.all():
+        shade: dict[str, Any] = {"color": GREY, "alpha": 0.2, "lw": 0, "label": "the data say nothing"}
+        ax.fill_between(points, 0, 1, where=(~informed).tolist(), transform=ax.get_xaxis_transform(), **shade)
+        if band is not None and informed.any():
+            # Where only the prior holds, the band can be wide enough to flatten all the rest.
+            low, high = limits(np.concatenate([values, band.low[informed], band.high[informed]]))
+            if low < high:
+                ax.set_ylim(low - 0.2 * (high - low), high + 0.2 * (high - low))
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize=9)
+    ax.set(xlabel=figure_label(name), xscale=scale_of(points), xlim=(points[0], points[-1]))
+
+
+def _map(
+    ax: Axes, at: Mapping[str, Array], values: Array, informed: Mask | None, style: Mapping[str, Any]
+) -> QuadMesh:
+    (across, x), (up, y) = ((name, points.ravel()) for name, points in list(at.items())[:2])
+    mesh = ax.pcolormesh(x, y, values.T, shading="gouraud", rasterized=True, **style)
+    if informed is not None and not informed.all():
+        ax.contourf(x, y, 1.0 - informed.T, [0.5, 1.5], colors=[(1, 1, 1, 0.55)], hatches=["//"])
+    ax.set(xlabel=figure_label(across), ylabel=figure_label(up), xscale=scale_of(x), yscale=scale_of(y))
+    if {across, up} <= {"x", "y", "z"} and 0.25 < np.ptp(x) / np.ptp(y) < 4:
+        ax.set_box_aspect(np.ptp(y) / np.ptp(x))
+    return mesh
+
+
+def _has_surface(field: Field, values: Array) -> bool:
+    """Matplotlib's 3-D axes draw neither gaps nor logarithmic scales well."""
+    return bool(np.isfinite(values).all()) and not any(spans_decades(*ends) for ends in field.domain.values())
+
+
+def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
+    figure = Picture(figsize=PANEL)
+    figure.set_label(f"{name} as a surface over {', '.join(at)}")
+    ax: Any = figure.add_axes((0, 0.07, 0.96, 0.93), projection="3d")
+    ax.plot_surface(*np.broadcast_arrays(*at.values()), values, cmap=COLOURS, lw=0, antialiased=False)
+    across, up = map(figure_label, at)
+    ax.set(xlabel=across, ylabel=up, zlabel=figure_label(name, 20))
+    ax.tick_params(labelsize=8)
+    ax.locator_params(nbins=4)
+    return figure

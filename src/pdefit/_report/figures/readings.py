@@ -1,0 +1,140 @@
+"""The readings against the fit, and what is left over."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..._records import Array, Trace
+from ..escaping import figure_label
+from ..traces import along, residuals, shown, varying
+from .canvas import BLUE, GREY, ORANGE, PINK, Picture, evenly, heading, panel, panels, scale_of
+
+_MOST_PANELS = 12
+_MOST_DOTS = 3000  # in one panel; more only overprint
+_MOST_CELLS = 150
+
+
+def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
+    traces = [trace for trace in traces if trace.values.size]
+    # A sensor with nothing to plot along would be one dot, so all such share a panel.
+    still = [trace for trace in traces if not varying(trace)]
+    groups = [[trace] for trace in traces if varying(trace)] + ([still] if still else [])
+    if not groups:
+        return {}
+    figure, axes = panels(min(len(groups), _MOST_PANELS), "The readings and the fit, sensor by sensor")
+    for ax, group in zip(axes, evenly(groups, _MOST_PANELS), strict=True):
+        if coordinate := along(group[0]):
+            _series(ax, group[0], coordinate)
+        else:
+            _parity(ax, group)
+        heading(ax, figure_label(group[0].name) if len(group) == 1 else f"{len(group)} sensors")
+    keys = {key: mark for ax in axes for mark, key in zip(*ax.get_legend_handles_labels(), strict=True)}
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=4, frameon=False, markerscale=1.5)
+    if len(groups) > _MOST_PANELS:
+        figure.suptitle(f"{_MOST_PANELS} of {len(traces):,} sensors", fontsize=11)
+    return {"sensors": figure}
+
+
+def _series(ax: Axes, trace: Trace, coordinate: str) -> None:
+    rows = shown(trace, _MOST_DOTS)
+    points = trace.points[coordinate][rows]
+    _dots(ax, [trace], [rows], points, trace.values[rows])
+    ax.plot(points, trace.fitted[rows], color=BLUE, lw=1.3, label="fit")
+    ax.set(xlabel=figure_label(coordinate), xscale=scale_of(points))
+    if trace.relative:
+        ax.set_yscale(scale_of(trace.values))
+
+
+def _parity(ax: Axes, traces: Sequence[Trace]) -> None:
+    rows = _rows(traces)
+    fitted = _joined([trace.fitted for trace in traces], rows)
+    values = _joined([trace.values for trace in traces], rows)
+    _dots(ax, traces, rows, fitted, values)
+    ax.plot(*[[values.min(), values.max()]] * 2, color=BLUE, lw=1, label="fit")
+    ax.set(xlabel="fit", ylabel="reading")
+
+
+def _rows(traces: Sequence[Trace]) -> list[np.ndarray]:
+    return [shown(trace, max(10, _MOST_DOTS // len(traces))) for trace in traces]
+
+
+def _joined(arrays: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([array[chosen] for array, chosen in zip(arrays, rows, strict=True)])
+
+
+def _dots(ax: Axes, traces: Sequence[Trace], rows: Sequence[np.ndarray], x: Array, y: Array) -> None:
+    spikes = _joined([trace.spikes for trace in traces], rows)
+    held_out = _joined([trace.held_out for trace in traces], rows) & ~spikes
+    size = 6 if x.size < 200 else 3
+    for chosen, label, colour, marker in (
+        (~(spikes | held_out), "reading", GREY, "."),
+        (held_out, "held out", ORANGE, "."),
+        (spikes, "spike", PINK, "X"),
+    ):
+        if chosen.any():
+            width = 6 if marker == "X" else size
+            ax.plot(x[chosen], y[chosen], marker, ms=width, mew=0, color=colour, label=label, rasterized=True)
+
+
+def residual_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
+    traces = [trace for trace in traces if np.isfinite(residuals(trace)).any()]
+    if not traces:
+        return {}
+    figure, ax = panel("The residuals, in standard deviations of the noise")
+    coordinates = {along(trace) for trace in traces}
+    if len(traces) > 3 and len(coordinates) == 1 and (coordinate := coordinates.pop()):
+        _residual_map(figure, ax, traces, coordinate)
+    else:
+        _residual_dots(ax, traces)
+    heading(ax, "Residuals / noise")
+    return {"residuals": figure, "residual-histogram": _histogram(traces)}
+
+
+def _residual_map(figure: Picture, ax: Axes, traces: Sequence[Trace], coordinate: str) -> None:
+    """A row for each sensor, so that a stripe shows which one disagrees, and when."""
+    places = np.unique(np.concatenate([trace.points[coordinate] for trace in traces]))
+    cells = min(_MOST_CELLS, places.size, max(trace.values.size for trace in traces))
+    between = np.concatenate([places[:1], (places[1:] + places[:-1]) / 2, places[-1:]])
+    edges = np.array(evenly(between.tolist(), cells + 1))
+    means = np.full((len(traces), cells), np.nan)
+    for row, trace in zip(means, traces, strict=True):
+        misses = residuals(trace)
+        kept = np.isfinite(misses) & ~trace.spikes
+        points = trace.points[coordinate][kept]
+        counts = np.histogram(points, edges)[0]
+        np.divide(np.histogram(points, edges, weights=misses[kept])[0], counts, out=row, where=counts > 0)
+    reach = max(1.0, float(np.percentile(np.abs(np.nan_to_num(means)), 99.5)))
+    rows = np.arange(len(traces) + 1) - 0.5
+    figure.colorbar(
+        ax.pcolormesh(edges, rows, means, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True)
+    )
+    labelled = evenly(range(len(traces)), 11)
+    ax.set_yticks(labelled, [figure_label(traces[n].name, 18) for n in labelled], fontsize=8)
+    ax.set(xlabel=figure_label(coordinate), xscale=scale_of(edges))
+
+
+def _residual_dots(ax: Axes, traces: Sequence[Trace]) -> None:
+    shared = [name for name in varying(traces[0]) if all(name in trace.points for trace in traces)]
+    rows = _rows(traces)
+    x = _joined([trace.points[shared[-1]] if shared else trace.fitted for trace in traces], rows)
+    _dots(ax, traces, rows, x, _joined([residuals(trace) for trace in traces], rows))
+    ax.axhspan(-1.96, 1.96, color=BLUE, alpha=0.1, lw=0)
+    ax.axhline(0, color=BLUE, lw=1)
+    ax.set(xlabel=figure_label(shared[-1]) if shared else "fit", xscale=scale_of(x))
+
+
+def _histogram(traces: Sequence[Trace]) -> Picture:
+    misses = np.concatenate([residuals(trace)[~trace.spikes] for trace in traces])
+    misses = misses[np.isfinite(misses)]
+    figure, ax = panel("The distribution of the residuals, beside a normal distribution")
+    reach = max(4.0, float(np.percentile(np.abs(misses), 99.5))) if misses.size else 4.0
+    counts, edges = np.histogram(misses, int(np.clip(np.sqrt(misses.size), 11, 61)), (-reach, reach))
+    ax.stairs(counts, edges, fill=True, color=GREY, alpha=0.6)
+    z = np.linspace(-4, 4, 200)
+    expected = misses.size * (edges[1] - edges[0]) * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    ax.plot(z, expected, color=BLUE, label="normal")
+    ax.set(xlabel="residual / noise", ylabel="readings")
+    ax.legend(frameon=False, fontsize=9)
+    heading(ax, "Distribution of the residuals")
+    return figure

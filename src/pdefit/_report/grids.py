@@ -1,0 +1,25 @@
+"""The points at which fields are shown."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._records import Array
+
+Domain = Mapping[str, tuple[float, float]]
+
+
+def spans_decades(low: float, high: float) -> bool:
+    return low > 0 and high > 1000 * low
+
+
+def axis(low: float, high: float, count: int) -> Array:
+    points = np.geomspace(low, high, count) if spans_decades(low, high) else np.linspace(low, high, count)
+    return np.clip(points, low, high)
+
+
+def grid(domain: Domain, counts: Mapping[str, int]) -> dict[str, Array]:
+    """Arrays that broadcast to a grid, one axis for each of `counts`. The others sit at their middle."""
+    axes = np.meshgrid(*(axis(*domain[name], n) for name, n in counts.items()), indexing="ij", sparse=True)
+    middles = {name: np.asarray(axis(*ends, 3)[1]) for name, ends in domain.items()}
+    return middles | dict(zip(counts, axes, strict=True))

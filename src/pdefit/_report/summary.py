@@ -1,0 +1,63 @@
+"""The JSON object that `--json` prints and `result.json` holds."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from .._records import FunctionField, Outcome
+from .grids import grid
+
+FORMAT = 1
+
+
+def summarize(outcome: Outcome) -> dict[str, Any]:
+    traces = outcome.traces
+    summary: dict[str, Any] = _strict(
+        {
+            "format": FORMAT,
+            "kind": outcome.kind,
+            "valid": outcome.valid,
+            "seconds": outcome.seconds,
+            "params": {name: asdict(estimate) for name, estimate in outcome.params.items()},
+            "checks": [asdict(check) for check in outcome.checks],
+            "correlations": outcome.correlations,
+            "noise": {trace.name: trace.noise for trace in traces},
+            "relative_noise": [trace.name for trace in traces if trace.relative],
+            "offsets": {trace.name: asdict(trace.offset) for trace in traces if trace.offset},
+            "functions": {name: function_summary(function) for name, function in outcome.functions.items()},
+            "understood": outcome.understood,
+            "details": outcome.details,
+        }
+    )
+    return summary
+
+
+def function_summary(function: FunctionField) -> dict[str, Any]:
+    """An unknown function's range and precision, over a regular grid of its arguments."""
+    domain = function.domain
+    at = grid(domain, dict.fromkeys(domain, {1: 101, 2: 21}.get(len(domain), 7)))
+    (band,) = function.bands(**at).values()
+    return {
+        "of": list(domain),
+        "domain": dict(domain),
+        "identifiable": function.identifiable,
+        "min": band.value.min(),
+        "max": band.value.max(),
+        "mean": band.value.mean(),
+        "half_width": np.median(band.high - band.low) / 2 if function.identifiable else None,
+        "informed_share": function.informed(**at).mean(),
+    }
+
+
+def _strict(value: Any) -> Any:
+    """Plain JSON values, with null for what is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,50 @@
+"""An outcome as plain text for a terminal."""
+
+import textwrap
+from collections.abc import Sequence
+
+from .._records import Outcome
+from .escaping import printable
+from .rounding import estimate_cells
+from .wording import facts, failures, verdict
+
+_WIDTH = 100
+_MOST_SENTENCES = 6
+
+
+def describe(outcome: Outcome) -> str:
+    """The verdict and its reasons, the estimates, then the rest."""
+    reasons = listing([(f"  {check.level}:", check.message) for check in failures(outcome)])
+    understood = list(outcome.understood)
+    if len(understood) > _MOST_SENTENCES + 1:
+        more = len(understood) - _MOST_SENTENCES
+        understood[_MOST_SENTENCES:] = [f"... and {more} more lines: `pdefit check` and the report give all."]
+    rest = listing([*facts(outcome), *(("Data", sentence) for sentence in understood)])
+    return "\n\n".join(filter(None, [f"{verdict(outcome)}\n{reasons}".rstrip(), _estimates(outcome), rest]))
+
+
+def listing(rows: Sequence[tuple[str, str]]) -> str:
+    """Wrapped texts beside their labels. A label that repeats is shown once, unless it ends in a colon."""
+    width = max((len(printable(label)) for label, _ in rows), default=0) + 2
+    lines, previous = [], None
+    for label, text in rows:
+        shown = "" if label == previous and not label.endswith(":") else printable(label)
+        previous = label
+        lines += textwrap.wrap(
+            printable(text),
+            max(_WIDTH, 2 * width),
+            initial_indent=shown.ljust(width),
+            subsequent_indent=" " * width,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    return "\n".join(lines)
+
+
+def _estimates(outcome: Outcome) -> str:
+    if not outcome.params:
+        return ""
+    rows = [("Unknown", "Value", "Std. error", "95% interval")]
+    rows += [(printable(name), *estimate_cells(estimate)) for name, estimate in outcome.params.items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,80 @@
+"""The data behind the page's two interactive parts: a trace to zoom, and a field to step through time."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from matplotlib.image import imsave
+
+from .._records import Outcome, Trace
+from .figures.canvas import COLOURS, evenly, limits
+from .figures.fields import MOST_EXPERIMENTS
+from .grids import grid
+from .traces import along, shown
+
+_MOST_READINGS = 200_000  # 17 bytes each on the page
+_FRAMES = 21
+
+
+def base64_text(content: bytes) -> str:
+    return base64.b64encode(content).decode("ascii")
+
+
+def zoomable(traces: Sequence[Trace]) -> list[dict[str, Any]]:
+    """Each trace that follows one coordinate, as float32 differences from its first reading."""
+    views = []
+    for trace in traces:
+        if coordinate := along(trace):
+            rows = shown(trace, max(20, _MOST_READINGS // len(traces)))
+            columns = np.stack([trace.points[coordinate][rows], trace.values[rows], trace.fitted[rows]])
+            origin = columns[[0, 1, 1], :1]
+            with np.errstate(over="ignore"):
+                packed = (columns - origin).astype("<f4")
+            kinds = np.where(trace.spikes, 2, trace.held_out)[rows].astype(np.uint8)
+            views.append(
+                {
+                    "name": trace.name,
+                    "along": coordinate,
+                    "count": trace.values.size,
+                    "origin": origin.ravel().tolist(),
+                    "columns": base64_text(packed.tobytes()),
+                    "kinds": base64_text(kinds.tobytes()),
+                }
+            )
+    return views
+
+
+def films(outcome: Outcome) -> list[dict[str, Any]]:
+    """Frames of each state over its first two coordinates, along the last, on one colour scale."""
+    found = []
+    for experiment, field in evenly(list(outcome.solutions.items()), MOST_EXPERIMENTS):
+        if len(field.domain) < 3:
+            continue
+        across, up, *others, last = field.domain
+        at = grid(field.domain, {last: _FRAMES, up: 48, across: 48})
+        place = "".join(f"{name} = {at[name]:.4g}, " for name in others)
+        for state, values in field.values(**at).items():
+            low, high = limits(values)
+            found.append(
+                {
+                    "name": f"{state}[{experiment}]" if experiment else state,
+                    "axes": [(name, *field.domain[name]) for name in (across, up)],
+                    "limits": (low, high),
+                    "colours": [to_hex(colour) for colour in colormaps[COLOURS](np.linspace(0, 1, 9))],
+                    "frames": [
+                        (f"{place}{last} = {moment:.4g}", _image(frame, low, high))
+                        for moment, frame in zip(at[last].flat, values, strict=True)
+                    ],
+                }
+            )
+    return found
+
+
+def _image(values: np.ndarray, low: float, high: float) -> str:
+    buffer = io.BytesIO()
+    imsave(buffer, values, low, high, COLOURS, "png", "lower")
+    return base64_text(buffer.getvalue())

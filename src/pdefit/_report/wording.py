@@ -1,0 +1,82 @@
+"""The sentences that the terminal and the page share."""
+
+import math
+from collections.abc import Sequence
+
+from .._records import Check, FunctionField, Outcome, Trace
+from .summary import function_summary
+
+
+def failures(outcome: Outcome) -> list[Check]:
+    """The failed checks, errors first."""
+    return sorted((check for check in outcome.checks if not check.passed), key=lambda c: c.level != "error")
+
+
+def verdict(outcome: Outcome) -> str:
+    subject = "fit" if outcome.kind == "fit" else "solution"
+    if not outcome.valid:
+        return f"NOT VALID: do not trust this {subject}."
+    if failed := failures(outcome):
+        return f"Valid, with {_counted(len(failed), 'warning')}."
+    return f"Valid: the {subject} passed every check."
+
+
+def facts(outcome: Outcome) -> list[tuple[str, str]]:
+    """What a reader wants next after the estimates, each under a label."""
+    rows = [(_signature(name, function), _function(function)) for name, function in outcome.functions.items()]
+    traces, details = outcome.traces, outcome.details
+    if traces:
+        rows += [("Readings", _readings(traces)), ("Noise", _noise(traces))]
+    if offsets := [trace.offset.value for trace in traces if trace.offset]:
+        rows.append(("Offsets", _spread([f"{value:.2g}" for value in sorted(offsets)])))
+    if holdout := details.get("holdout"):
+        errors = (
+            f"RMS error {_figure(holdout['rms'])}, against {_figure(holdout['training_rms'])} in training"
+        )
+        rows.append(("Held out", f"{_counted(holdout['count'], 'reading')}: {errors}"))
+    rows += [("Edges", check.message) for check in outcome.checks if check.passed and "edge" in check.name]
+    effort = [details.get("network"), "steps" in details and _counted(details["steps"], "step")]
+    return [*rows, ("Training", "; ".join([*filter(None, effort), f"{outcome.seconds:.1f} s"]))]
+
+
+def noise_level(trace: Trace) -> str:
+    return f"{_figure(100 * trace.noise)}%" if trace.relative else _figure(trace.noise)
+
+
+def _signature(name: str, function: FunctionField) -> str:
+    return f"{name}({', '.join(function.domain)})"
+
+
+def _function(function: FunctionField) -> str:
+    summary = function_summary(function)
+    extent = f"from {summary['min']:.3g} to {summary['max']:.3g}"
+    if not function.identifiable:
+        return f"not fixed by the data ({extent})"
+    return (
+        f"{extent}, typically ± {summary['half_width']:.2g} (95%); "
+        f"the data inform {summary['informed_share']:.0%} of its domain"
+    )
+
+
+def _readings(traces: Sequence[Trace]) -> str:
+    text = f"{sum(trace.values.size for trace in traces):,} in {len(traces):,} series"
+    spikes = sum(int(trace.spikes.sum()) for trace in traces)
+    return f"{text}; {_counted(spikes, 'spike')} set aside" if spikes else text
+
+
+def _noise(traces: Sequence[Trace]) -> str:
+    ordered = sorted(traces, key=lambda trace: trace.noise)
+    kinds = ([noise_level(t) for t in ordered if t.relative == relative] for relative in (False, True))
+    return " and ".join(_spread(levels) for levels in kinds if levels) + " (standard deviation)"
+
+
+def _spread(ordered: Sequence[str]) -> str:
+    return " to ".join(dict.fromkeys([ordered[0], ordered[-1]]))
+
+
+def _figure(value: float | None) -> str:
+    return "unknown" if value is None or math.isnan(value) else f"{value:.3g}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,99 @@
+"""An outcome as one NumPy archive: its arrays, and a JSON manifest that holds the rest."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._records import Check, Estimate, History, Outcome, Trace
+
+_PLAIN = ("kind", "correlations", "seconds", "problem", "details")
+_TRACE_PLAIN = ("name", "experiment", "reads", "position", "noise", "relative")
+_TRACE_ARRAYS = ("values", "fitted", "held_out", "spikes")
+
+
+def pack(outcome: Outcome) -> bytes:
+    arrays: dict[str, Any] = {}
+
+    def keep(named: Mapping[str, np.ndarray]) -> dict[str, str]:
+        """The archive numbers its arrays, since a user's names may not suit a zip file."""
+        keys = {name: f"a{len(arrays) + n}" for n, name in enumerate(named)}
+        arrays.update(zip(keys.values(), named.values(), strict=True))
+        return keys
+
+    def fields(named: Mapping[str, Any]) -> dict[str, Any]:
+        packed = {name: field.pack() for name, field in named.items()}
+        return {name: {"meta": meta, "arrays": keep(own)} for name, (meta, own) in packed.items()}
+
+    history = outcome.history
+    manifest = {key: getattr(outcome, key) for key in _PLAIN} | {
+        "understood": outcome.understood,
+        "params": {name: asdict(estimate) for name, estimate in outcome.params.items()},
+        "checks": [asdict(check) for check in outcome.checks],
+        "solutions": fields(outcome.solutions),
+        "functions": fields(outcome.functions),
+        "history": {
+            "losses": keep(history.losses),
+            "params": keep(history.params),
+            "arrays": keep({"seconds": history.seconds}),
+        },
+        "traces": [
+            {key: getattr(trace, key) for key in _TRACE_PLAIN}
+            | {
+                "offset": trace.offset and asdict(trace.offset),
+                "points": keep(trace.points),
+                "arrays": keep({key: getattr(trace, key) for key in _TRACE_ARRAYS}),
+            }
+            for trace in outcome.traces
+        ],
+    }
+    text = json.dumps(
+        manifest, default=lambda value: dict(value) if isinstance(value, Mapping) else value.tolist()
+    )
+    buffer = io.BytesIO()
+    np.savez(buffer, manifest=np.frombuffer(text.encode(), np.uint8), **arrays)
+    return buffer.getvalue()
+
+
+def unpack(path: Path) -> Outcome:
+    # These bring JAX, which reading a problem file should not wait for.
+    from .._pinn.functions import FittedFunction
+    from .._pinn.solution import Solution
+
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        arrays = dict(archive)
+    manifest = json.loads(arrays["manifest"].tobytes())
+
+    def take(keys: Mapping[str, str]) -> dict[str, Any]:
+        return {name: arrays[key] for name, key in keys.items()}
+
+    def fields(kind: Any, section: str) -> dict[str, Any]:
+        return {name: kind.unpack(e["meta"], take(e["arrays"])) for name, e in manifest[section].items()}
+
+    history = manifest["history"]
+    return Outcome(
+        **{key: manifest[key] for key in _PLAIN},
+        understood=tuple(manifest["understood"]),
+        params={name: _estimate(entry) for name, entry in manifest["params"].items()},
+        checks=tuple(Check(**entry) for entry in manifest["checks"]),
+        solutions=fields(Solution, "solutions"),
+        functions=fields(FittedFunction, "functions"),
+        history=History(take(history["losses"]), take(history["params"]), **take(history["arrays"])),
+        traces=tuple(
+            Trace(
+                **{key: entry[key] for key in _TRACE_PLAIN},
+                **take(entry["arrays"]),
+                points=take(entry["points"]),
+                offset=entry["offset"] and _estimate(entry["offset"]),
+            )
+            for entry in manifest["traces"]
+        ),
+    )
+
+
+def _estimate(entry: dict[str, Any]) -> Estimate:
+    return Estimate(**entry | {"interval": entry["interval"] and tuple(entry["interval"])})

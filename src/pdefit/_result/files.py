@@ -1,0 +1,40 @@
+"""Writing files so that a failure, or a kill, leaves each either as it was or complete."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .._errors import InputError
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
+
+
+def write_files(directory: Path, contents: Mapping[str, bytes]) -> None:
+    """Nothing is replaced until all is on the disk. Then the files are put in place in the given order."""
+    directory.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".pdefit-", dir=directory) as staging:
+        for name, content in contents.items():
+            with open(Path(staging, name), "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for name in contents:
+            os.replace(Path(staging, name), directory / name)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    with writing(path):
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced by a file
+            path.write_bytes(content)
+        else:
+            target = path.resolve()
+            write_files(target.parent, {target.name: content})
