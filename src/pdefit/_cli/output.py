@@ -50,6 +50,6 @@ def _coloured(result: Result) -> str:
 
 
 def csv_text(table: "pd.DataFrame", separator: str = ",") -> str:
-    texts = {name: table[name].map(spreadsheet_cell) for name in table.select_dtypes(exclude="number")}
+    texts = {str(name): table[name].map(spreadsheet_cell) for name in table.select_dtypes(exclude="number")}
     inert = table.assign(**texts).rename(columns=spreadsheet_cell)
     return inert.to_csv(index=False, sep=separator, lineterminator="\n")

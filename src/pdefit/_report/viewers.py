@@ -11,6 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.image import imsave
 
 from .._records import Outcome, Trace
+from .escaping import printable
 from .figures.canvas import COLOURS, evenly, limits
 from .figures.fields import MOST_EXPERIMENTS
 from .grids import grid
@@ -37,7 +38,7 @@ def zoomable(traces: Sequence[Trace]) -> list[dict[str, Any]]:
             kinds = np.where(trace.spikes, 2, trace.held_out)[rows].astype(np.uint8)
             views.append(
                 {
-                    "name": trace.name,
+                    "name": printable(trace.name),
                     "along": coordinate,
                     "count": trace.values.size,
                     "origin": origin.ravel().tolist(),

@@ -34,9 +34,10 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
             f"RMS error {_figure(holdout['rms'])}, against {_figure(holdout['training_rms'])} in training"
         )
         rows.append(("Held out", f"{_counted(holdout['count'], 'reading')}: {errors}"))
-    rows += [("Edges", check.message) for check in outcome.checks if check.passed and "edge" in check.name]
-    effort = [details.get("network"), "steps" in details and _counted(details["steps"], "step")]
-    return [*rows, ("Training", "; ".join([*filter(None, effort), f"{outcome.seconds:.1f} s"]))]
+    rows += [("Edges", c.message) for c in outcome.checks if c.name == "inferred_edges" and c.passed]
+    effort = [f"network {details['network']}"] if "network" in details else []
+    effort += [_counted(details["steps"], "step")] if "steps" in details else []
+    return [*rows, ("Training", "; ".join([*effort, f"{outcome.seconds:.1f} s"]))]
 
 
 def noise_level(trace: Trace) -> str:

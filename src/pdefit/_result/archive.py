@@ -96,4 +96,5 @@ def unpack(path: Path) -> Outcome:
 
 
 def _estimate(entry: dict[str, Any]) -> Estimate:
-    return Estimate(**entry | {"interval": entry["interval"] and tuple(entry["interval"])})
+    interval = entry.pop("interval")
+    return Estimate(interval=interval and tuple(interval), **entry)

@@ -72,5 +72,10 @@ def evenly(items: Sequence[Item], limit: int) -> list[Item]:
 
 
 def limits(values: Array) -> tuple[float, float]:
+    """The range of the finite values, never so narrow that rounding errors would show as a pattern."""
     finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    if not finite.any():
+        return -1.0, 1.0
+    low, high = float(finite.min()), float(finite.max())
+    margin = 0.05 * abs(high) if math.isclose(low, high) else 0.0
+    return low - margin, high + margin

@@ -100,8 +100,7 @@ def _curve(
         if band is not None and informed.any():
             # Where only the prior holds, the band can be wide enough to flatten all the rest.
             low, high = limits(np.concatenate([values, band.low[informed], band.high[informed]]))
-            if low < high:
-                ax.set_ylim(low - 0.2 * (high - low), high + 0.2 * (high - low))
+            ax.set_ylim(low - 0.2 * (high - low), high + 0.2 * (high - low))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize=9)
     ax.set(xlabel=figure_label(name), xscale=scale_of(points), xlim=(points[0], points[-1]))
