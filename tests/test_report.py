@@ -50,7 +50,7 @@ def test_text_holds_all_else_that_a_reader_needs():
     text = str(Result(outcome(functions=LAW, details={"holdout": holdout})))
     assert text.startswith("Valid")
     assert "20 readings: RMS error 0.0512, against 0.0497 in training" in text
-    assert "from 0 to 1, typically ± 0.1 (95%); the data inform 75% of its domain" in text
+    assert "from 0.00 to 1.00, typically ± 0.1 (95%); the data inform 75% of its domain" in text
     assert "100 in 2 series; 2 spikes set aside" in text
     assert "Both ends were inferred." in text
 

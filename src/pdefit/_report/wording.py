@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .._records import Check, FunctionField, Outcome, Trace
+from .rounding import rounded
 from .summary import function_summary
 
 
@@ -50,7 +51,8 @@ def _signature(name: str, function: FunctionField) -> str:
 
 def _function(function: FunctionField) -> str:
     summary = function_summary(function)
-    extent = f"from {summary['min']:.3g} to {summary['max']:.3g}"
+    low, high = (rounded(summary[end], summary["half_width"]) for end in ("min", "max"))
+    extent = f"from {low} to {high}"
     if not function.identifiable:
         return f"not fixed by the data ({extent})"
     return (

@@ -48,6 +48,7 @@ def panels(count: int, description: str, columns: int = 3) -> tuple[Picture, lis
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(labelsize=9, color=GREY)
         ax.locator_params(nbins=5)
+        ax.ticklabel_format(useOffset=False)  # an axis of "+1" and 0.0002 is misread as zero
     return figure, axes
 
 
