@@ -3,6 +3,7 @@
 Its modules import the rest of the package inside functions, so that `--help` waits for no numerical library.
 """
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -19,7 +20,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A Greek name must not end a run on a console that cannot show it.
         sys.stdout.reconfigure(errors="backslashreplace")
-    run(sys.argv[1:])
+    # Importing JAX makes many objects and little garbage, so collecting rarely, and not at exit, saves time.
+    gc.set_threshold(100_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()
 
 
 def run(arguments: Sequence[str]) -> None:
