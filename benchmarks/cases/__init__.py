@@ -19,6 +19,8 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
         "rod-units": rod.other_units,
         "rod-forward": rod.forward,
         "rod-sparse": rod.sparse,
+        "rod-step": rod.sudden_start,
+        "rod-step-forward": rod.sudden_start_forward,
     },
     "equations": {
         "arrhenius": equations.arrhenius,

@@ -118,3 +118,25 @@ def sparse(seed: int = 0) -> Case:
 
     figures = [field, Figure("gain from the equation", gain, least=10, over="median", unit="x")]
     return Case(problem, TRUTH, figures, draws=5)
+
+
+def _quenched(x: Array, t: Array) -> Array:
+    from scipy.special import erfc
+
+    depth = np.sqrt(4 * KAPPA * t)
+    return 20 + 80 * (erfc(x / depth) - erfc((2 - x) / depth))
+
+
+def _quench_problem(**keys: Any) -> Problem:
+    conditions = ["u(t=0) = 20", "u(x=0) = 100", "u(x=1) = 20"]
+    return Problem("u_t = kappa*u_xx", conditions=conditions, domain=DOMAIN, **keys)
+
+
+def sudden_start(seed: int = 0) -> Case:
+    """One end jumps at the start, so that the conditions disagree in a corner."""
+    problem = _quench_problem(unknowns=["kappa"], data=table(SENSORS, u=_quenched))
+    return Case(problem, {"kappa": KAPPA}, errors({"kappa": KAPPA}))
+
+
+def sudden_start_forward(seed: int = 0) -> Case:
+    return Case(_quench_problem(constants={"kappa": KAPPA}), {}, [field_error(SENSORS, _quenched, 1e-3)])

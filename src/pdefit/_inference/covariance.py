@@ -39,7 +39,7 @@ class Regression:
     def stated(self) -> float | None:
         """The variance of a weighted row, if the user stated every sensor's noise."""
         streams = self.sensors.streams
-        if not all(stream.sigma for stream in streams):
+        if not streams or not all(stream.sigma for stream in streams):
             return None
         return float(self.weights[streams[0].rows].max() * (streams[0].sigma or 0.0)) ** 2
 

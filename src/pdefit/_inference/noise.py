@@ -38,7 +38,7 @@ def wild_readings(sensors: Sensors) -> Mask:
     for streams in sensors.quantities:
         low, high = np.quantile(np.concatenate([stream.values for stream in streams]), [0.05, 0.95])
         for stream in streams:
-            far = np.flatnonzero(np.abs(stream.values - (low + high) / 2) > 3 * (high - low))
+            far = np.flatnonzero(np.abs(stream.values - (low + high) / 2) > 20 * (high - low))
             if high > low and len(far) and len(stream.rows) > 8:
                 around = stream.values[stream.neighbours(far)]
                 usual = np.mean(np.abs(around - (low + high) / 2) < high - low, axis=1) >= 0.75
@@ -49,8 +49,8 @@ def wild_readings(sensors: Sensors) -> Mask:
     return wild
 
 
-def fitted_noise(sensors: Sensors, residual: Array) -> Noise:
-    """The noise model that the residuals suggest.
+def fitted_noise(sensors: Sensors, residual: Array, mature: bool) -> Noise:
+    """The noise model that the residuals suggest. Until a fit is `mature`, small spikes may be its own.
 
     A sensor's own level comes from its reading-to-reading scatter alone. Its whole residual would not do:
     a sensor that is followed closely, as at a free edge, would gain weight and be followed more closely still.
@@ -61,7 +61,7 @@ def fitted_noise(sensors: Sensors, residual: Array) -> Noise:
         cleaned = []
         for stream in streams:
             own = residual[stream.rows]
-            spikes[stream.rows] = found = _spikes(stream, own, signal)
+            spikes[stream.rows] = found = _spikes(stream, own, (10 * CLEAN if mature else 0.25) * signal)
             cleaned.append(np.where(found, np.median(own), own) if found.any() else own)
         counts = np.array([len(own) for own in cleaned])
         total = sum(own @ own for own in cleaned) / counts.sum()
@@ -90,16 +90,16 @@ def chi_square_limit(freedom: float) -> float:
     return freedom * (1 - 2 / (9 * freedom) + 3.09 * (2 / (9 * freedom)) ** 0.5) ** 3
 
 
-def _spikes(stream: Stream, residual: Array, signal: float) -> Mask:
+def _spikes(stream: Stream, residual: Array, least: float) -> Mask:
     spikes = np.zeros(len(residual), bool)
     if len(residual) < 16:
         return spikes
     centred = np.abs(residual - np.median(residual))
-    if centred.max() < 10 * CLEAN * signal:
+    if centred.max() < least:
         return spikes
     # The 75% point rather than the median, which a coarse digitiser makes zero.
     scale = max(stream.sigma or 0.0, np.quantile(centred, 0.75) / 1.15)
-    suspects = np.flatnonzero(centred > max(_SPIKE * scale, 10 * CLEAN * signal))
+    suspects = np.flatnonzero(centred > max(_SPIKE * scale, least))
     if len(suspects):
         # Where the model misses or the noise is larger, the neighbours stray too.
         around = residual[stream.neighbours(suspects)]

@@ -21,6 +21,7 @@ _KERNELS: dict[str, Callable[[Array], Array]] = {
 _FLOOR = 1e-11  # of the prior's largest variance, below which a direction counts as fixed
 _EDGE_COST = 4.0  # in log evidence, beyond the cost of choosing its place
 _MOST_EDGES = 4
+_EDGE_PLAY = 0.03  # of the level, which is ten times the function's size
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Smoothness:
             variances.append(values[kept] / values[-1])
         smooth = reduce(np.kron, factors)[:, reduce(np.kron, variances) > _FLOOR]
         free = [np.ones(len(smooth)), *map(self.step, self.edges)]
+        # The basis rounds an edge off, and its place is known only so well: the coefficients beside it are freer.
+        for argument, place in self.edges:
+            spacing = np.diff(self.centres[argument])[0]
+            steps = [self.step((argument, place + shift * spacing)) for shift in (-1, 0, 1)]
+            free += list(_EDGE_PLAY * np.diff(steps, axis=0))
         return np.column_stack([self.amplitude * smooth, self.level * np.transpose(free)])
 
     def step(self, edge: tuple[int, float]) -> Array:
@@ -53,22 +59,32 @@ class Smoothness:
     def penalty(self) -> Array:
         """The matrix whose product with the coefficients is standard normal under the prior."""
         factor = self.factor()
-        vectors, values, _ = np.linalg.svd(factor)
-        values = np.pad(values, (0, len(vectors) - len(values)))
-        return (vectors / np.maximum(values, 3e-6 * max(self.amplitude, 1e-2 * self.level))).T
+        values, vectors = np.linalg.eigh(factor @ factor.T)
+        return (vectors / np.sqrt(np.maximum(values, max(_FLOOR * self.amplitude**2, 1e-14 * values[-1])))).T
 
 
 def most_evident(start: Smoothness, information: Array, score: Array, thorough: bool) -> Smoothness:
     """The prior with the most evidence, where the log likelihood is score·c - c·information·c/2."""
+    # The same likelihood as a few independent readings of unit noise. Rounding leaves slightly negative
+    # curvature, which a large prior would turn into evidence.
+    values, vectors = np.linalg.eigh(information)
+    real = values > max(-3 * values[0], 1e-15 * values[-1], 0.1 / start.level**2)
+    design, readings = (vectors[:, real] * np.sqrt(values[real])).T, score @ vectors[:, real] / np.sqrt(values[real])
+    information, score = design.T @ design, readings @ design
+    if not real.any():
+        return start
 
     def evidence(prior: Smoothness) -> float:
-        factor = prior.factor()
+        seen = design @ prior.factor()
+        wide = seen.shape[1] > seen.shape[0]
+        gram = seen @ seen.T if wide else seen.T @ seen
         try:
-            cholesky = cho_factor(factor.T @ information @ factor + np.eye(factor.shape[1]), check_finite=False)
+            cholesky = cho_factor(gram + np.eye(len(gram)), check_finite=False)
         except LinAlgError:
             return -np.inf
-        projected = score @ factor
-        fit = projected @ cho_solve(cholesky, projected, check_finite=False) / 2 - np.log(np.diag(cholesky[0])).sum()
+        dual = cho_solve(cholesky, readings, check_finite=False) if wide else None
+        best = cho_solve(cholesky, readings @ seen, check_finite=False) if dual is None else dual @ seen
+        fit = -(np.sum((readings - seen @ best) ** 2) + best @ best) / 2 - np.log(np.diag(cholesky[0])).sum()
         places = sum(np.log(len(prior.centres[argument])) + _EDGE_COST for argument, _ in prior.edges)
         return float(fit - places)
 

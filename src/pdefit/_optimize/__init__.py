@@ -1,7 +1,7 @@
 """Blocks of residuals to their least-squares optimum. Nothing here knows a differential equation."""
 
-from .marquardt import Step, gauss_newton, levenberg_marquardt
-from .normal import Factor, Normal
+from .marquardt import Step, gauss_newton, levenberg_marquardt, room
+from .normal import Factor, Normal, box_minimum
 from .objective import Block, Jacobian, Linear, Objective, Point
 
 __all__ = [
@@ -13,6 +13,8 @@ __all__ = [
     "Objective",
     "Point",
     "Step",
+    "box_minimum",
     "gauss_newton",
     "levenberg_marquardt",
+    "room",
 ]

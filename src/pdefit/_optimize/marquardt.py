@@ -21,10 +21,12 @@ class Step:
     damping: float = 0.0
 
 
-def _room(objective: Objective, point: Point) -> tuple[Array, Array]:
+def room(objective: Objective, point: Point) -> tuple[Array, Array]:
     """How far the shared parameters may move. A bound is approached but not reached: 1/L may be wanted there."""
     share = np.where(objective.low == objective.high, 1.0, 0.95)
-    return share * (objective.low - point.shared), share * (objective.high - point.shared)
+    # Left alone, a parameter in a denominator squares itself with every step towards infinity.
+    most = 5 * np.maximum(np.abs(point.shared), 1.0)
+    return np.maximum(share * (objective.low - point.shared), -most), np.minimum(share * (objective.high - point.shared), most)
 
 
 def _at(objective: Objective, point: Point, damping: float = 0.0) -> Step:
@@ -58,7 +60,7 @@ def _accelerated(factor: Factor) -> Point | None:
     """The damped step, bent to follow the valley. None where the bend is too sharp to trust."""
     normal = factor.normal
     objective, point = normal.objective, normal.point
-    low, high = _room(objective, point)
+    low, high = room(objective, point)
     velocity, held = factor.step(normal.gradient, low, high)
     probed = objective.residuals(point.moved(velocity, _PROBE))
     # Jᵀ J v is known from the equations just solved, which saves a pass through the Jacobian.
@@ -82,7 +84,7 @@ def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int
     while True:
         normal = Normal(objective, point)
         factor = normal.factor()
-        direction, _ = factor.step(normal.gradient, *_room(objective, point))
+        direction, _ = factor.step(normal.gradient, *room(objective, point))
         for length in 0.5 ** np.arange(_TRIALS):
             step = _at(objective, point.moved(direction, length))
             if step.cost < normal.cost:
@@ -92,7 +94,7 @@ def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int
         # A step that delivers what it promised has reached the minimum of a quadratic.
         shortfall = abs(normal.cost + normal.gradient.dot(direction) - step.cost)
         most -= 1
-        if most <= 0 or min(shortfall, normal.cost - step.cost) < tolerance * step.cost:
+        if most <= 0 or min(shortfall, normal.cost - step.cost) < tolerance * sum(r @ r for r in step.residuals):
             return step, factor
         point = step.point
         del normal, factor

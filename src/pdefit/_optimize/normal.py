@@ -29,7 +29,7 @@ class Normal:
         self.residuals: list[Array] = []
         self._kept: list[Linear | None] = []
         local = objective.ridge * point.local
-        shared = self.corner @ (point.shared - objective.centre)
+        shared = self.corner @ (point.shared - objective.centre) - objective.tilt
         grams: list[Any] = [np.zeros((size, size)) for _ in range(groups)]
         room = _KEPT_BYTES
         for block in objective.blocks:
@@ -67,13 +67,6 @@ class Normal:
                 for group, jacobian in zip(block.groups, linear.local, strict=True):
                     local[group] += jacobian.pull(vector)
         return Point(local, shared)
-
-    def push(self, local: Array, shared: Array) -> list[Array]:
-        """J times a direction, or times several along a last axis: one array per block."""
-        return [
-            sum((j.push(local[g]) for g, j in zip(block.groups, linear.local, strict=True)), linear.shared.T @ shared)
-            for block, linear in self.linears()
-        ]
 
     def without(self, dropped: Sequence[Mask | None]) -> "Normal":
         """The equations less some rows of blocks that touch one group. Good for one factor and one step."""
@@ -176,11 +169,11 @@ class Factor:
     def step(self, gradient: Point, low: Array, high: Array) -> tuple[Point, Mask]:
         """The minimiser of the damped quadratic with its shared part in [low, high], and which are held."""
         local, slope = self.reduced(gradient)
-        shared, held = _box_minimum(self._damped, slope, low, high)
+        shared, held = box_minimum(self._damped, slope, low, high)
         return Point(-self.backward(local + self._border @ shared), shared), held
 
 
-def _box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[Array, Mask]:
+def box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[Array, Mask]:
     """Minimise x'Mx/2 + slope'x within bounds, by a primal-dual active set."""
     x = np.clip(0.0, low, high)
     held = low == high

@@ -32,7 +32,10 @@ def _add_gram(total: jax.Array, batch: jax.Array) -> jax.Array:
 
 @dataclass(frozen=True)
 class Jacobian:
-    """A block's derivatives by one group, as equal batches [parameter, row] padded with zero rows."""
+    """A block's derivatives by one group, as equal batches [parameter, row] padded with zero rows.
+
+    The batches stop early if the block's last rows do not depend on the group.
+    """
 
     batches: Sequence[Any]
     rows: int
@@ -42,10 +45,9 @@ class Jacobian:
 
     def _pieces(self) -> list[tuple[Array, slice]]:
         width = self.batches[0].shape[1]
-        starts = range(0, self.rows, width)
         return [
-            (np.asarray(batch)[:, : self.rows - start], slice(start, start + width))
-            for start, batch in zip(starts, self.batches, strict=True)
+            (np.asarray(batch)[:, : self.rows - n * width], slice(n * width, min((n + 1) * width, self.rows)))
+            for n, batch in enumerate(self.batches)
         ]
 
     def add_gram(self, total: Any) -> jax.Array:
@@ -60,7 +62,10 @@ class Jacobian:
 
     def push(self, parameters: Array) -> Array:
         """[parameter, ...] to [row, ...]."""
-        return np.concatenate([piece.T @ parameters for piece, _ in self._pieces()])
+        rows = np.zeros((self.rows, *parameters.shape[1:]))
+        for piece, span in self._pieces():
+            rows[span] = piece.T @ parameters
+        return rows
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,7 @@ class Objective:
     low: Array
     high: Array
     ridge: float = 0.0
+    tilt: Array | float = 0.0  # takes 2 tilt·shared from the cost, which moves the optimum
 
     def residuals(self, point: Point) -> list[Array]:
         return [block.residual(point) for block in self.blocks]
@@ -102,4 +108,5 @@ class Objective:
     def cost(self, point: Point, residuals: Sequence[Array]) -> float:
         prior = self.penalty @ (point.shared - self.centre)
         total = sum(float(r @ r) for r in (*residuals, prior)) + self.ridge * float(np.sum(point.local**2))
+        total -= 2 * float(np.sum(self.tilt * point.shared))
         return total if np.isfinite(total) else np.inf

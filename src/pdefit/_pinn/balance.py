@@ -29,6 +29,7 @@ from .._notation import (
 )
 from .._readings import Run
 from .._records import Array
+from .axes import Axis
 
 _SAMPLES = 512
 _Key = tuple[str, ...]
@@ -39,6 +40,7 @@ _Size = dict[_Key, float]  # coefficients of the logarithms sought; () holds the
 class Extent:
     """What is known of an experiment's coordinates."""
 
+    axes: Mapping[str, Axis]
     samples: Mapping[str, Array]
     lengths: Mapping[str, float | None]  # over which a state may change by its spread; None if unknown
     inputs: Mapping[str, Callable[[Array, int], Array]]
@@ -161,8 +163,10 @@ class _Balance:
 
         return evaluate(expr, {}, leaf)
 
-    def length(self, coordinate: str) -> _Size:
-        known = self.extent.lengths[coordinate]
+    def length(self, coordinate: str, at: Expr | None = None) -> _Size:
+        known, axis = self.extent.lengths[coordinate], self.extent.axes[coordinate]
+        if known and isinstance(at, Number):
+            known *= float(axis.unit(axis.point(0.0), 1) / axis.unit(np.clip(at.value, axis.low, axis.high), 1))
         return {(): np.log(known)} if known else {("length", self.model.experiment, coordinate): 1.0}
 
     def size(self, expr: Expr, weight: float) -> _Size | None:
@@ -180,7 +184,7 @@ class _Balance:
                     if find(position, Parameter):
                         self.alike(10.0, [self.size(position, weight), self.size(Coordinate(coordinate), weight)])
                 spread: _Size = {("spread", self.model.experiment, name): 1.0}
-                return _combined((1, spread), *((-1, self.length(coordinate)) for coordinate in by))
+                return _combined((1, spread), *((-1, self.length(coordinate, dict(at).get(coordinate))) for coordinate in by))
             case Function(name, arguments, orders):
                 sizes = [self._argument(argument) for argument in arguments]
                 return _combined((1, {("unknown", name): 1.0}), *((-n, s) for n, s in zip(orders, sizes, strict=True)))

@@ -21,6 +21,10 @@ class Chart:
     base: Array | None = None
     free: np.ndarray | None = None
     tangent: bool = False
+    held: Array | None = None  # the shared parameters, if the optimiser is not to see them
+
+    def shared(self, point: Point) -> Array:
+        return point.shared if self.held is None else self.held
 
     def spread(self, change: Array) -> Array:
         """A change of the free weights [..., free] as one of all weights."""
@@ -50,7 +54,7 @@ class Weighted:
 
     def evaluated(self, point: Point) -> tuple[Networks, list[Known]]:
         networks = [self.chart.network(point.local, group) for group in self.groups]
-        return networks, self.sheet.evaluated(networks, point.shared)
+        return networks, self.sheet.evaluated(networks, self.chart.shared(point))
 
     def residual(self, point: Point) -> Array:
         return self.sheet.residual(self.evaluated(point)[1]) * self.weight
@@ -58,13 +62,13 @@ class Weighted:
     def linear(self, point: Point) -> Linear:
         sheet, free = self.sheet, self.chart.free
         networks, tables = self.evaluated(point)
-        local = sheet.by_weights(gradients, networks, point.shared, tables, self.weight)
+        local = sheet.by_weights(gradients, networks, self.chart.shared(point), tables, self.weight)
         if free is not None:
             local = [[np.asarray(batch)[free] for batch in batches] for batches in local]
         return Linear(
             sheet.residual(tables) * self.weight,
             tuple(Jacobian(batches, sheet.rows) for batches in local),
-            sheet.by_shared(point.shared, tables, self.weight),
+            sheet.by_shared(point.shared, tables, self.weight) if len(point.shared) else np.zeros((0, sheet.rows)),
         )
 
     def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:
@@ -76,8 +80,8 @@ class Weighted:
 
 
 @dataclass(frozen=True)
-class Frozen:
-    """A block whose networks stay as they are, so that only the shared parameters move."""
+class OnlyShared:
+    """A block whose networks stay as they are."""
 
     block: Weighted
     local: Array

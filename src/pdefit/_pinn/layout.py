@@ -1,6 +1,7 @@
 """The first choice of axes, scales, windows and function bases, made from the problem and its readings."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .windows import Frame
 
 _REACH = 30.0  # how many times the measured extent an edge at infinity first lies away
 _TURNS = 4  # of the readings, that one window's network follows well
-_INTERVALS = {1: 48, 2: 20, 3: 7, 4: 3}  # of a function, by its number of arguments
+_INTERVALS = {1: 80, 2: 20, 3: 7, 4: 3}  # of a function, by its number of arguments
 
 
 def interpolants(run: Run) -> dict[str, Callable[[Array, int], Array]]:
@@ -37,7 +38,7 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
     sizes = magnitudes(runs, extents)
     frames = [
         Frame(
-            tuple(_axis(run, name, lengths[name]) for name in run.model.coordinates),
+            _with_early_times(run, [_axis(run, name, lengths[name]) for name in run.model.coordinates]),
             run.model.states,
             tuple(centres.values()),
             tuple(spreads.values()),
@@ -84,6 +85,16 @@ def _axis(run: Run, name: str, length: float | None) -> Axis:
     return Axis(name, low, high)
 
 
+def _with_early_times(run: Run, axes: list[Axis]) -> tuple[Axis, ...]:
+    """Where space spans decades, its finest part answers a sudden start long before the first reading."""
+    *space, time = axes
+    finest = min((float(a.unit(a.point(0.0), 1) / a.unit(np.clip(a.origin, a.low, a.high), 1)) for a in space), default=1.0)
+    if time.name != "t" or time.periodic or finest > 0.05 or time.low not in run.model.positions("t"):
+        return tuple(axes)
+    gap = 1e-3 * finest**2 / float(time.unit(time.point(0.0), 1))
+    return (*space, replace(time, origin=time.low, gap=min(gap, time.gap or gap)))
+
+
 def _cuts(run: Run, axis: Axis, turns: Array, windows: int | None) -> tuple[float, ...]:
     if not divisible(run):
         if (windows or 1) > 1:
@@ -103,7 +114,8 @@ def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
         measured = np.isfinite(np.ptp(run.domain[axis.name])) and np.ptp(run.domain[axis.name]) > 0
         lengths[axis.name] = 1 / float(axis.unit(axis.point(0.0), 1)) if measured else None
     lengths[axes[-1].name] = (lengths[axes[-1].name] or 0) / windows or None
-    return Extent({axis.name: axis.point(rng.uniform(-1, 1, 512)) for axis in axes}, lengths, interpolants(run))
+    samples = {axis.name: axis.point(rng.uniform(-1, 1, 512)) for axis in axes}
+    return Extent({axis.name: axis for axis in axes}, samples, lengths, interpolants(run))
 
 
 def _spline(name: str, unknown: Unknown, runs: Sequence[Run], frames: Sequence[Frame]) -> Spline:

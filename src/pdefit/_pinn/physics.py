@@ -9,21 +9,16 @@ from .._notation import (
     ONE,
     Expr,
     Number,
-    Parameter,
-    Power,
-    Product,
     State,
     find,
-    multiply,
-    power,
     subtract,
-    terms,
 )
 from .._problem import Model
 from .._readings import Run
 from .._records import Array
 from .axes import Axis
 from .formula import NEXT_WINDOW, formula, without_integrals
+from .gauge import gauged
 from .sheet import Kind, Setting, Sheet, Term
 
 
@@ -39,25 +34,9 @@ class Law:
 
 def laws(model: Model) -> list[Law]:
     return [
-        *(Law("equations", r.text, _pivoted(r.expr), r.free) for r in model.equations),
+        *(Law("equations", r.text, r.expr, r.free) for r in model.equations),
         *(Law("conditions", r.text, r.expr, r.free) for r in model.conditions),
     ]
-
-
-def _pivoted(expr: Expr) -> Expr:
-    """An equation with an unknown factor in every term, divided by those of its first term.
-
-    As written, it would be met by shrinking all of them together.
-    """
-
-    def factors(term: Expr) -> list[Expr]:
-        every = term.operands if isinstance(term, Product) else (term,)
-        return [f for f in every if isinstance(f.base if isinstance(f, Power) else f, Parameter)]
-
-    if not all(find(term, Parameter) for term in terms(expr)):
-        return expr
-    pivot = next(filter(None, map(factors, terms(expr))), [])
-    return multiply(expr, *(power(factor, Number(-1.0)) for factor in pivot))
 
 
 def divisible(run: Run) -> bool:
@@ -100,11 +79,12 @@ def physics_sheets(model: Model, setting: Setting, points: int, rng: np.random.G
     own, joints = laws(model), links(model)
     counts = _counts(own, joints, len(frame.axes), points)
 
-    def term(law: Law, axes: Sequence[Axis], **fixed: float) -> Term:
+    def term(law: Law, axes: tuple[Axis, ...], **fixed: float) -> Term:
         count = counts[law] * (plenty if law.free else 1)
         at = scatter([axis for axis in axes if axis.name in law.free], count, rng)
         at |= {name: np.full(count, value) for name, value in fixed.items()}
-        return Term(law.kind, formula(law.expr), at, count, 1 / count, text=law.text)
+        expr, columns = gauged(law.expr, setting, axes, at) if law.kind == "equations" else (law.expr, {})
+        return Term(law.kind, formula(expr), at | columns, count, 1 / count, text=law.text)
 
     homes = {law: _home(law, setting) for law in own}
     sheets = [

@@ -7,10 +7,10 @@ import numpy as np
 
 from .._inference.noise import CLEAN
 from .._inference.smoothness import local_evidence
+from .._optimize import Point
 from .._pinn.functions import FittedFunction
 from .._pinn.physics import scatter
 from .._pinn.solution import Solution, Trained
-from .._optimize import Point
 from .._records import Array
 from .polish import Polished, polish
 from .stages import Ending

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._inference.combinations import fixed_combinations
 from .._inference.covariance import inverse
-from .._notation import Call, Parameter, find
+from .._notation import Call, Parameter, find, terms
 from .._pinn.formula import formula
 from .._pinn.physics import laws
 from .._records import Array
@@ -65,8 +65,9 @@ def _flat(polished: Polished, index: int, stderr: float) -> bool:
     expected = (distance / stderr) ** 2 * polished.regression.variance
     ends = [end for end in (value + distance, value - distance) if objective.low[index] < end < objective.high[index]]
     ends.sort(key=lambda end: end * value < 0)
-    tolerated = min(0.1 * expected, max(3 * polished.cost, 1e-10 * polished.shape.windows))
-    return bool(ends) and polished.held_at(index, ends[0]).cost - polished.cost < tolerated
+    # On exact readings the cost is the networks' own error, which changes by its own size for no reason.
+    tolerated = 3 * polished.cost if polished.misfit < 1e-5 else min(0.1 * expected, 3 * polished.cost)
+    return bool(ends) and polished.rise_at(index, ends[0]) < tolerated
 
 
 def _by_prior_alone(polished: Polished) -> list[str]:
@@ -97,7 +98,8 @@ def _multiplying(polished: Polished, names: list[str]) -> list[bool]:
     formulas += [formula(expr) for expr in {s.expr for run in polished.shape.runs for s in run.series}]
     own = set(map(Parameter, names))
     slopes = [slope for f in formulas for unknown, slope in f.by_unknown.items() if unknown in own]
-    if not any(own & set(find(slope, Parameter)) for slope in slopes):
+    homogeneous = any(all(own & set(find(term, Parameter)) for term in terms(f.expr)) for f in formulas)
+    if not homogeneous and not any(own & set(find(slope, Parameter)) for slope in slopes):
         return [False] * len(names)
     inside = {p for f in formulas for call in find(f.expr, Call) if call.name == "exp" for p in find(call, Parameter)}
     return [Parameter(name) not in inside for name in names]

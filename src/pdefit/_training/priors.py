@@ -33,6 +33,10 @@ class Priors:
             matrix[span, span] = self.smoothness[name].penalty()
         return matrix
 
+    @cached_property
+    def precision(self) -> Array:
+        return self.whitening.T @ self.whitening
+
     @property
     def vague(self) -> Array:
         """The precision if offsets and functions could be anything, so that only the user's priors count."""
@@ -56,12 +60,7 @@ class Priors:
             joint, pull = information + precision, score + precision @ self.centre
             through = joint[span][:, others] @ inverse(joint[others][:, others])
             own = joint[span, span] - through @ joint[others][:, span]
-            # Rounding leaves slightly negative curvature, which a large prior would turn into evidence.
-            values, vectors = np.linalg.eigh(own)
-            real = values > max(-3 * values[0], 0.0)
-            own_score = vectors[:, real] @ ((pull[span] - through @ pull[others]) @ vectors[:, real])
-            own = (vectors[:, real] * values[real]) @ vectors[:, real].T
-            chosen = most_evident(priors.smoothness[name], own, own_score, thorough)
+            chosen = most_evident(priors.smoothness[name], own, pull[span] - through @ pull[others], thorough)
             priors = replace(priors, smoothness={**priors.smoothness, name: chosen})
         return priors
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._inference.misfit import Misfit, misfit_of
 from .._inference.covariance import white_spread
+from .._inference.misfit import Misfit, misfit_of
 from .._inference.noise import CLEAN
 from .._pinn.blocks import Chart
 from .._pinn.observations import Observations
@@ -16,9 +16,9 @@ from .._records import Array
 from .growth import grow, move_far_edges, rescale_hidden_states
 from .identify import unfixed_constants
 from .journal import Journal, OutOfTime
-from .polish import FIRM, Polished, next_strength, polish
+from .polish import FIRM, USUAL_STRENGTH, Polished, next_strength, polish
 from .screening import Screened
-from .start import first_shape, warm_up
+from .start import first_shape, keep_signs, warm_up
 from .trainer import Trainer, knob
 
 _BUDGET = knob("BUDGET", 40.0)  # nominal seconds, for up to ten windows
@@ -62,7 +62,7 @@ def train(screened: Screened, settings: Settings, journal: Journal) -> Ending:
 def _badness(ending: Ending) -> float:
     polished = ending.polished
     plain = np.sqrt(np.mean((polished.residual / ending.trainer.sensors.signal) ** 2)) if len(polished.residual) else 0
-    return float(np.nan_to_num((plain + polished.fresh_defect) * (3 if ending.trouble else 1), nan=np.inf))
+    return float(np.nan_to_num((plain + polished.fresh.defect) * (3 if ending.trouble else 1), nan=np.inf))
 
 
 def _stuck(endings: list[Ending]) -> bool:
@@ -83,7 +83,7 @@ class _Course:
     def __init__(self, trainer: Trainer, budget: float) -> None:
         self.trainer, self.budget = trainer, budget
         self.forward = not len(trainer.point.shared)
-        self.strength = 10.0 if trainer.sensors.count else 1.0
+        self.strength = USUAL_STRENGTH if trainer.sensors.count else 1.0
         self.last: Ending | None = None
         self.unfixed: list[int] | None = None
         rng = np.random.default_rng(0)
@@ -92,11 +92,6 @@ class _Course:
     def run(self, attempt: int) -> Ending:
         trainer = self.trainer
         warm_up(trainer, attempt)
-        if trainer.sensors.count:
-            for strength in [(0.03, 0.3), (0.003, 0.01, 0.03, 0.1, 0.3), (0.3, 1.0)][attempt]:
-                trainer.round(strength, 12 if attempt else knob("FIRST", 6))
-        else:
-            trainer.round(1.0, 2 * _ROUND)
         ending = self.settle()
         for _ in range(4):
             if ending.trouble or not move_far_edges(trainer):
@@ -113,29 +108,30 @@ class _Course:
             self.practise(2 * _ROUND)
         before = self.polished(thorough=False)
         self.last = self.compared(before, before, "It stopped after one stage.")
+        keep_signs(trainer, of_all=False)
         for stage in range(1, 100):
             if stage < 4 and rescale_hidden_states(trainer, self.samples(before)):
                 steps = max(steps, 2 * _ROUND)
             self.practise(steps)
             after = self.polished(thorough=stage < 3)
             ending = self.last = self.compared(before, after)
-            if stage == 3 and self.unfixed is None:
+            if stage >= 3 and not self.unfixed and after.shape.windows < 20:
                 self.unfixed = unfixed_constants(after)
             spent = trainer.work / self.budget * _BUDGET
-            tolerance = (3e-6 if self.forward else 1e-5) * (1 + (spent / 6) ** 2)
+            tolerance = (1e-5) * (1 + (spent / 6) ** 2)
             misfit = _misfit(after)
             level = after.misfit > 0.9 * before.misfit
-            cramped = misfit.ratio > 4 and after.misfit > CLEAN and trainer.misfit > 0.6 * after.misfit
+            cramped = misfit.ratio > 4 and after.misfit > CLEAN and trainer.least_misfit > 0.6 * after.misfit
             trusted = level and after.slack < 6 * FIRM and (grown or not cramped)
             excess = self.excess(ending, tolerance, statistical=trusted)
-            sound = after.fresh_defect < max(5 * after.defect, 1e-3) and (after.misfit < 3 * CLEAN or level)
+            sound = after.fresh.defect < max(5 * after.defect, 1e-3) and (after.misfit < 3 * CLEAN or level)
             if os.environ.get("TRACE"):
-                print(f"  {stage} {trainer.journal.seconds:.2f}s w={trainer.work:.1f} n={trainer.journal.steps} K={after.shape.windows} P={after.shape.network.size} pts={trainer.points} lam={trainer.damping:.0e} W={after.strength:.2g} slack={after.slack:.3f} dt={trainer.misfit:.1e} d={after.misfit:.1e} p={after.defect:.1e} fr={after.fresh_defect:.1e} ratio={misfit.ratio:.1f} ex={excess:.1f} fc={ending.field_change:.1e}", *(f"{v:.7g}" for v in after.shape.unknowns.values(after.point.shared).values()), *((s.kernel, np.round(s.lengths, 2), round(s.amplitude, 3), s.edges) for s in after.priors.smoothness.values()), flush=True)
+                print(f"  {stage} {trainer.journal.seconds:.2f}s w={trainer.work:.1f} n={trainer.journal.steps} K={after.shape.windows} P={after.shape.network.size} pts={trainer.points} lam={trainer.damping:.0e} W={after.strength:.2g} slack={after.slack:.3f} dt={trainer.misfit:.1e} d={after.misfit:.1e} p={after.defect:.1e} fr={after.fresh.defect:.1e} ratio={misfit.ratio:.1f} ex={excess:.1f} fc={ending.field_change:.1e}", *(f"{v:.7g}" for v in after.shape.unknowns.values(after.point.shared).values()), *((s.kernel, np.round(s.lengths, 2), round(s.amplitude, 3), s.edges) for s in after.priors.smoothness.values()), flush=True)
             if excess < 1 and sound:
                 return ending
             if trainer.work + 1.5 * (trainer.work - self.work_before) > self.budget:
                 break
-            if after.fresh_defect > 2 * after.defect:
+            if after.fresh.defect > 2 * after.defect:
                 trainer.density, trainer.plenty = min(1.3 * trainer.density, 4.0), min(2 * trainer.plenty, 16)
             gain = _error(before) / _error(after)
             slow = (stage >= 3 and gain < 2 and steps >= 3 * _ROUND) or (cramped and level)
@@ -173,8 +169,9 @@ class _Course:
 
     def practise(self, steps: int) -> None:
         self.work_before = self.trainer.work
+        weak = knob('WEAK', 10.0) if self.trainer.misfit < 3 * CLEAN else knob('WEAKN', 3.0)
         for _ in range(steps // _ROUND):
-            self.trainer.round(self.strength / knob("WEAK", 10.0) if self.trainer.sensors.count else 1.0, _ROUND)
+            self.trainer.round(self.strength / weak if self.trainer.sensors.count else 1.0, _ROUND, hold=self.trainer.holds_functions)
 
     def polished(self, thorough: bool) -> Polished:
         trainer = self.trainer
@@ -193,7 +190,10 @@ class _Course:
             for old, new, frame in zip(self.samples(before), self.samples(after), after.shape.frames, strict=True):
                 spread = np.maximum(new.std(axis=1), 1e-3 * np.array(frame.spread))
                 field = max(field, float(np.max(np.sqrt(np.mean((new - old) ** 2, axis=1)) / spread)))
-        return Ending(self.trainer, after, after.point.shared - before.point.shared, field, trouble)
+        # If the error goes as the equation's residual, this share of the change is still to come.
+        gain = before.fresh.defect / max(after.fresh.defect, 1e-300)
+        left = 1 / float(np.clip(gain - 1, 1, 3))
+        return Ending(self.trainer, after, left * (after.point.shared - before.point.shared), left * field, trouble)
 
     def excess(self, ending: Ending, tolerance: float, statistical: bool, allowance: float = 1.0) -> float:
         """The largest change, over what may be allowed: a share of the value, or of its standard error."""
@@ -215,4 +215,4 @@ class _Course:
 
 def _error(polished: Polished) -> float:
     """What training should be lowering."""
-    return polished.fresh_defect
+    return polished.fresh.defect

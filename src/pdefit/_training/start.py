@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 
 from .._inference.sensors import turning_points
-from .._notation import Parameter, State, find
+from .._notation import Expr, Number, Parameter, Power, Product, State, find
 from .._optimize import Point, levenberg_marquardt
-from .._pinn.blocks import Chart, Frozen
+from .._pinn.blocks import Chart, OnlyShared
 from .._pinn.formula import formula
 from .._pinn.layout import lay_out
 from .._pinn.physics import laws
@@ -43,18 +43,72 @@ def _turns(run: Run) -> Array:
 
 
 def warm_up(trainer: Trainer, attempt: int) -> None:
-    """Follow the readings first, since the equation can only find its unknowns on a field that is roughly right."""
-    if trainer.sensors.count:
+    """Bring the networks near a solution. Each attempt goes about it in another way."""
+    if not trainer.sensors.count:
+        trainer.round(1.0, 12)
+        trainer.round(1.0, 12)
+        # Nothing but the equation shapes a forward solution, so corners keep their weight unless they are singular.
+        whole = trainer.pool().defect
+        trainer.tapered = True
+        trainer.tapered = whole > 0.01 and trainer.pool().defect < 0.3 * whole
+        return
+    # The equation can only find its unknowns on a field that is roughly right.
+    _follow_readings(trainer)
+    if len(trainer.point.shared) and (attempt > 1 or _needs_search(trainer)):
+        _regress(trainer, attempt > 1)
+    attempt = knob('ATTEMPT', attempt)
+    # Where the readings leave the field open, an early step may flip a sign and never come back.
+    # People write their equations so that most constants are positive.
+    seen = _field_is_seen(trainer)
+    keep_signs(trainer, of_all=attempt < 2 and not (seen and attempt == 0))
+    if attempt == 0:
+        for strength in (0.03, 0.3) if seen else (0.1, 1.0, 1.0):
+            trainer.round(strength, knob("FIRST", 6))
+    elif attempt == 1:
+        # As in shooting: first a true solution for the starting values, then the values.
+        trainer.round(1.0, 12, hold=True)
+        for strength in (1.0, 1.0, 3.0):
+            trainer.round(strength, 12)
+    else:
+        for strength in (0.003, 0.01, 0.03, 0.1, 0.3):
+            trainer.round(strength, 12)
+
+
+def keep_signs(trainer: Trainer, of_all: bool) -> None:
+    """Keep the present signs of all constants, or only of those that are divided by and so cannot pass zero."""
+    powers = [power for expr in _expressions(trainer) for power in find(expr, Power)]
+    divisors = [p.base for p in powers if isinstance(p.exponent, Number) and p.exponent.value < 0]
+    factors = {f for divisor in divisors for f in (divisor.children if isinstance(divisor, Product) else [divisor])}
+    factors |= {f.base for f in factors if isinstance(f, Power)}
+    for name, index in trainer.shape.unknowns.constants.items():
+        trainer.signs[index] = np.sign(trainer.point.shared[index]) * (of_all or Parameter(name) in factors)
+
+
+def _expressions(trainer: Trainer) -> list[Expr]:
+    runs = trainer.shape.runs
+    return [*(law.expr for run in runs for law in laws(run.model)), *{s.expr for run in runs for s in run.series}]
+
+
+def _follow_readings(trainer: Trainer) -> None:
+    trainer.round(0.0, 8)
+    for _ in range(4):
+        before = trainer.misfit
+        if before < 0.02 or before < 2 * _roughness(trainer):
+            break
         trainer.round(0.0, 8)
-        for _ in range(4):
-            before = trainer.misfit
-            if before < max(0.02, 2 * _roughness(trainer)):
-                break
-            trainer.round(0.0, 8)
-            if trainer.misfit > 0.8 * before:
-                break
-    if len(trainer.point.shared) and (attempt or _needs_search(trainer)):
-        _regress(trainer, attempt)
+        if trainer.misfit > 0.8 * before:
+            break
+
+
+def _field_is_seen(trainer: Trainer) -> bool:
+    """Whether every state is read at enough places for its derivatives to mean something."""
+    for run in trainer.shape.runs:
+        if measured_states(run) != set(run.model.states):
+            return False
+        for name in run.model.coordinates:
+            if len(np.unique(np.concatenate([s.coordinates.get(name, [])[:: 1 + len(s.values) // 500] for s in run.series]))) < 6:
+                return False
+    return True
 
 
 def _roughness(trainer: Trainer) -> float:
@@ -69,19 +123,17 @@ def measured_states(run: Run) -> set[str]:
 
 def _needs_search(trainer: Trainer) -> bool:
     """Unknowns that enter linearly are found by the first step. Others may have several optima."""
-    runs = trainer.shape.runs
-    exprs = [*(law.expr for run in runs for law in laws(run.model)), *{s.expr for run in runs for s in run.series}]
-    nonlinear = any(find(slope, Parameter) for expr in exprs for slope in formula(expr).by_unknown.values())
-    return nonlinear and all(measured_states(run) == set(run.model.states) for run in runs)
+    nonlinear = any(find(slope, Parameter) for expr in _expressions(trainer) for slope in formula(expr).by_unknown.values())
+    return nonlinear and _field_is_seen(trainer)
 
 
-def _regress(trainer: Trainer, attempt: int, starts: int = 60, finalists: int = 4) -> None:
+def _regress(trainer: Trainer, elsewhere: bool, starts: int = 60, finalists: int = 4) -> None:
     """Search the constants over signs and decades with the networks held, and refine the best few."""
     rng, unknowns, point = trainer.rng, trainer.shape.unknowns, trainer.point
     physics = trainer.collocation(trainer.pool(), 0.5)
     physics = [physics[n] for n in rng.permutation(len(physics))[:6]]
     whole = trainer.objective(trainer.data()[:2], physics, 1.0, Chart())
-    objective = replace(whole, blocks=[Frozen(block, point.local) for block in whole.blocks])  # type: ignore[arg-type]
+    objective = replace(whole, blocks=[OnlyShared(block, point.local) for block in whole.blocks])  # type: ignore[arg-type]
     searched = [index for name, index in unknowns.constants.items() if unknowns.declared[name].guess is None]
     candidates = [point.shared]
     for _ in range(starts):
@@ -97,10 +149,10 @@ def _regress(trainer: Trainer, attempt: int, starts: int = 60, finalists: int = 
         steps = list(islice(levenberg_marquardt(objective, Point(nothing, shared), 1e-3), 8))
         return steps[-1].point.shared if steps else shared
 
-    if all(measured_states(run) == set(run.model.states) for run in trainer.shape.runs):
+    if _field_is_seen(trainer):
         finals = [refined(shared) for shared in [point.shared, *sorted(candidates[1:], key=cost)[:finalists]]]
         # Between equal optima, such as L and -L, the plain start wins.
-        best = min(finals[attempt > 0 :], key=lambda shared: cost(shared) * (0.9 if shared is finals[0] else 1.0))
+        best = min(finals[elsewhere:], key=lambda shared: cost(shared) * (0.9 if shared is finals[0] else 1.0))
     else:
         best = candidates[-1]
     trainer.point = Point(point.local, best)

@@ -1,5 +1,6 @@
 """A fit in progress: the networks, the rows they are trained on, and the steps that move them."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,6 +11,7 @@ from .._inference.noise import first_noise
 from .._inference.sensors import sensors_of
 from .._optimize import Objective, Point, Step, levenberg_marquardt
 from .._pinn.blocks import Chart, Weighted
+from .._pinn.corners import taper
 from .._pinn.network import BATCH
 from .._pinn.observations import Observations, readings_of
 from .._pinn.physics import physics_sheets
@@ -21,7 +23,7 @@ from .._records import Array
 from .journal import Journal
 from .priors import first_priors
 
-import os
+
 def knob(name, default): return type(default)(os.environ.get(name, default))
 
 SHARPNESS = knob("SHARP", 1.5)  # the first layer's starting slope
@@ -35,6 +37,11 @@ class Pool:
 
     blocks: list[Weighted]
     residuals: list[Array]
+    windows: int
+
+    @property
+    def defect(self) -> float:
+        return window_size(self.residuals, self.windows)
 
 
 class Trainer:
@@ -52,6 +59,10 @@ class Trainer:
         self.density = 1.0  # of collocation points, raised when the network slips between them
         self.work = 0.0  # nominal seconds, counted and not timed, so that a seed always gives the same result
         self.misfit = np.inf  # of the readings in the last step, as a share of the signal
+        self.polished_misfit = self.least_misfit = np.inf
+        self.tapered = self.sensors.count > 0
+        self.signs = np.zeros(len(shape.unknowns.scale))  # that the shared parameters must keep; zero for either
+        self.holds_functions = False  # once they are estimated, training learns the solution that they give
         self.adopt(shape, Point(shape.random_weights(rng, SHARPNESS), shape.unknowns.start()))
 
     def adopt(self, shape: Shape, point: Point) -> None:
@@ -84,9 +95,10 @@ class Trainer:
             for sheet in physics_sheets(run.model, setting, self.points, self.rng, self.plenty):
                 _, tables = Weighted(sheet, np.zeros(0), chart).evaluated(point)
                 weight = _shares(sheet) / sheet.norms(point.shared, tables)
+                weight *= taper(run.model, sheet) if self.tapered else 1.0
                 blocks.append(Weighted(sheet, weight))
                 residuals.append(sheet.residual(tables) * weight)
-        return Pool(blocks, residuals)
+        return Pool(blocks, residuals, self.shape.windows)
 
     def collocation(self, pool: Pool, times: float = 1.0) -> list[Weighted]:
         return [
@@ -98,10 +110,11 @@ class Trainer:
         """`strength` is the weight of the physics beside the readings."""
         blocks = [replace(block, chart=chart) for block in data]
         blocks += [replace(block, weight=strength * block.weight, chart=chart) for block in physics]
-        # On exact readings a prior would weigh too little to outlast rounding.
-        variance = max(self.variance, 1e-10 * self.shape.windows / max(self.sensors.count, 1))
-        unknowns = self.shape.unknowns
-        return Objective(blocks, variance**0.5 * self.priors.whitening, self.priors.centre, unknowns.low, unknowns.high)
+        if chart.held is not None:
+            return Objective(blocks, np.zeros((0, 0)), *np.zeros((3, 0)))
+        low = np.where(self.signs > 0, np.maximum(self.shape.unknowns.low, 0.0), self.shape.unknowns.low)
+        high = np.where(self.signs < 0, np.minimum(self.shape.unknowns.high, 0.0), self.shape.unknowns.high)
+        return Objective(blocks, self.variance**0.5 * self.priors.whitening, self.priors.centre, low, high)
 
     def chart(self, tangent: bool) -> tuple[Chart, Point]:
         """The parameters of the next steps, and where they start."""
@@ -112,15 +125,15 @@ class Trainer:
         start = np.zeros((self.shape.windows, size if free is None else len(free)))
         return Chart(self.point.local, free, tangent), Point(start, self.point.shared)
 
-    def round(self, strength: float, steps: int, pool: Pool | None = None, hold: bool = False) -> None:
+    def round(self, strength: float, steps: int, *, hold: bool = False) -> None:
         """Train on one sample of rows. Without `strength`, on the readings alone; `hold` fixes the unknowns."""
         most = max(2 * BATCH, self.points * 2 // 3 // BATCH * BATCH)
         data = [thinned(block, block.residual(self.point), most, self.rng) for block in self.data()]
-        physics = self.collocation(pool or self.pool()) if strength else []
+        physics = self.collocation(self.pool()) if strength else []
         chart, start = self.chart(tangent=False)
-        objective = self.objective(data, physics, strength, chart)
         if hold or not strength:
-            objective = replace(objective, low=start.shared, high=start.shared)
+            chart, start = replace(chart, held=start.shared), Point(start.local, np.zeros(0))
+        objective = self.objective(data, physics, strength, chart)
         self.follow(islice(levenberg_marquardt(objective, start, 3 * self.damping), steps), objective, chart, strength)
 
     def follow(self, steps: Iterable[Step], objective: Objective, chart: Chart, strength: float) -> None:
@@ -128,15 +141,16 @@ class Trainer:
         work = nominal_seconds(objective, self.shape)
         held = self._held_out()
         for step in steps:
-            self.point = Point(chart.network(step.point.local, slice(None))[0], step.point.shared)
+            self.point = Point(chart.network(step.point.local, slice(None))[0], chart.shared(step.point))
             self.damping = min(step.damping, 1.0) or self.damping
             self.work += work
             losses = self.losses(objective, step.residuals, strength)
             self.misfit = losses.get("data", 0.0) ** 0.5
+            self.least_misfit = min(self.least_misfit, self.misfit)
             if held:
                 losses["held-out"] = sum(float(np.sum(block.residual(self.point) ** 2)) for block in held)
             stage = "equation and readings" if strength else "readings alone"
-            self.journal.record(stage if self.sensors.count else "equation", losses, self.shape.unknowns.values(step.point.shared))
+            self.journal.record(stage if self.sensors.count else "equation", losses, self.shape.unknowns.values(self.point.shared))
 
     def losses(self, objective: Objective, residuals: Sequence[Array], strength: float) -> dict[str, float]:
         losses: dict[str, float] = {}
@@ -157,6 +171,11 @@ class Trainer:
         own = np.concatenate([np.full(len(s.values), usual.get(s.name, 0.0)) for s in self.held_out.series])
         blocks = [Weighted(sheet, own[readings_of(sheet)] / len(own) ** 0.5) for sheet in self._held_sheets]
         return [thinned(block, np.zeros(block.sheet.rows), 4 * BATCH, rng) for block in blocks]
+
+
+def window_size(residuals: Sequence[Array], windows: int) -> float:
+    """The length of the weighted residual in an average window."""
+    return (sum(float(r @ r) for r in residuals) / windows) ** 0.5
 
 
 def _shares(sheet: Sheet) -> Array:

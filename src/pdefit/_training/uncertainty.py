@@ -70,7 +70,7 @@ def _leave_out(polished: Polished) -> Leverage | None:
         groups = [[stream] for stream in streams]
     else:
         groups = [[streams[n] for n in part] for part in np.array_split(range(len(streams)), min(len(streams), _MOST_GROUPS))]
-    normal, constants = Normal(polished.objective, polished.point), list(polished.shape.unknowns.constants.values())
+    normal, constants = Normal(polished.centred, polished.point), list(polished.shape.unknowns.constants.values())
     usual = np.diag(inverse(polished.schur))[constants]
     room = polished.objective.low - polished.point.shared, polished.objective.high - polished.point.shared
     names, results = [], []
@@ -111,7 +111,7 @@ def _profiled(polished: Polished, index: int, side: int, reach: float) -> float:
     distance = reach
     for _ in range(4):
         tried = min(distance, 0.98 * room)
-        rise = polished.held_at(index, value + side * tried).cost - polished.cost
+        rise = polished.rise_at(index, value + side * tried)
         if tried < distance and rise < target:
             return float(max(room, reach))
         factor = float(np.clip(np.sqrt(target / max(rise, 1e-300)), 0.5, 2.0))
