@@ -1,6 +1,7 @@
 """Sheets as the blocks that the optimisers see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -34,12 +35,12 @@ class Chart:
         whole[..., self.free] = change
         return whole
 
-    def network(self, local: Array, group: int | slice) -> tuple[Array, Array]:
+    def network(self, local: Array, group: int | slice) -> tuple[Array, Array | None]:
         """The weights and their linear correction."""
         change = self.spread(local[group])
         if self.base is None:
-            return change, np.zeros_like(change)
-        return (self.base[group], change) if self.tangent else (self.base[group] + change, np.zeros_like(change))
+            return change, None
+        return (self.base[group], change) if self.tangent else (self.base[group] + change, None)
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,18 @@ class Weighted:
     sheet: Sheet
     weight: Array
     chart: Chart = Chart()
+    _last: list[Any] = field(default_factory=list, init=False, repr=False)
 
     @property
     def groups(self) -> tuple[int, ...]:
         return self.sheet.groups
 
     def evaluated(self, point: Point) -> tuple[Networks, list[Known]]:
-        networks = [self.chart.network(point.local, group) for group in self.groups]
-        return networks, self.sheet.evaluated(networks, self.chart.shared(point))
+        # An optimiser asks for the derivatives at the point whose residuals it has just accepted.
+        if not self._last or self._last[0] is not point:
+            networks = [self.chart.network(point.local, group) for group in self.groups]
+            self._last[:] = point, networks, self.sheet.evaluated(networks, self.chart.shared(point))
+        return self._last[1], self._last[2]
 
     def residual(self, point: Point) -> Array:
         return self.sheet.residual(self.evaluated(point)[1]) * self.weight

@@ -110,9 +110,11 @@ class Network:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def jets(
-    network: Network, orders: tuple[Order, ...], weights: jax.Array, correction: jax.Array, features: jax.Array
+    network: Network, orders: tuple[Order, ...], weights: jax.Array, correction: jax.Array | None, features: jax.Array
 ) -> jax.Array:
     """The outputs' jet, plus its first-order change along `correction`."""
+    if correction is None:
+        return network.forward(weights, features, orders)[0]
     value, change = jax.jvp(lambda w: network.forward(w, features, orders)[0], (weights,), (correction,))
     return value + change
 

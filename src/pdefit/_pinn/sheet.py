@@ -19,7 +19,7 @@ from .windows import Frame, batched, feature_jet
 
 Kind = Literal["data", "equations", "conditions", "links"]
 Known = dict[Expr, Any]
-Networks = Sequence[tuple[Array, Array]]  # for each of a sheet's windows, its weights and their linear correction
+Networks = Sequence[tuple[Array, Array | None]]  # for each of a sheet's windows, its weights and their linear correction
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ class Polished:
         groups = self.shape.groups[experiment]
         doubt = self.wander[..., :0] if doubt is None else doubt
         weights, correction = self.chart.network(self.point.local, groups)
+        assert correction is not None
         spread = self.chart.spread(np.swapaxes(doubt[groups], 1, 2))
         return Trained(self.shape.frames[experiment], self.shape.network, weights, correction, spread)
 
@@ -76,7 +77,10 @@ class Polished:
         shared = np.clip(shared, low, high)
         start = Point(self.point.local + self.response @ (shared - self.point.shared), shared)
         tolerance = 0.05 * self.regression.variance / self.cost
-        step, _ = gauss_newton(replace(self.centred, low=low, high=high), start, tolerance, 8)
+        try:
+            step, _ = gauss_newton(replace(self.centred, low=low, high=high), start, tolerance, 8)
+        except FloatingPointError:
+            return np.inf
         return step.cost - self.cost + 2 * float(np.sum(self.centred.tilt * self.point.shared))
 
 
@@ -86,16 +90,16 @@ def polish(trainer: Trainer, strength: float, passes: int, *, adapt: bool = True
     Without `adapt`, those and the shared parameters all stay as they are.
     """
     chart, point = trainer.chart(tangent=True)
-    physics = trainer.collocation(trainer.pool(), 2.0)
+    physics = trainer.collocation(trainer.pool(), knob("PP", 2.0))
     trained = trainer.objective(trainer.data(), physics, strength / 10 if trainer.sensors.count else strength, Chart())
     rows = max(trainer.sensors.count, trainer.shape.windows * trainer.points)
-    ridge = sum(r @ r for r in trained.residuals(trainer.point)) / rows / _FREEDOM**2
+    ridge = sum(r @ r for r in trained.residuals(trainer.point)) / rows / (_FREEDOM if trainer.misfit > 3 * CLEAN else knob("FC", 300.0)) ** 2
     adapt &= trainer.sensors.count > 0
     hold = not adapt or trainer.holds_functions
     for _ in range(passes):
         objective = replace(trainer.objective(trainer.data(), physics, strength, chart), ridge=ridge)
         inner = replace(objective, low=point.shared, high=point.shared) if hold else objective
-        step, factor = gauss_newton(inner, point, min(1e-2, 10 / rows), 8)
+        step, factor = gauss_newton(inner, point, min(1e-2, 10 / rows) if trainer.misfit > 3 * CLEAN else knob('GT', 0.1), 8)
         trainer.work += 2 * nominal_seconds(objective, trainer.shape)
         tangent = _tangent(trainer, step, factor)
         del factor

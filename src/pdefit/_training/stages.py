@@ -53,24 +53,35 @@ def train(screened: Screened, settings: Settings, journal: Journal) -> Ending:
             reason = "It was interrupted" if isinstance(stop, KeyboardInterrupt) else "It reached max_seconds"
             best = min([*endings, course.so_far()], key=_badness)
             return replace(best, trouble=f"{reason}; this is the best fit so far. Run it again for longer.")
+        except FloatingPointError:
+            if attempt == _ATTEMPTS - 1 and not endings:
+                raise
+            continue
         budget -= trainer.work
+        if not endings[-1].trouble:
+            # Another start is only a second opinion, and is not worth much more than the first.
+            budget = min(budget, 3 * trainer.work + 2.0)
         if not _stuck(endings) or budget < 1.5 * trainer.work or settings.optimizer == "adam-lbfgs":
             break
     return min(endings, key=_badness)
 
 
+def _missed(ending: Ending) -> float:
+    """The readings' residual as a share of the signal, whatever weights the attempt gave them."""
+    shares = ending.polished.residual / ending.trainer.sensors.signal
+    return float(np.linalg.norm(shares) / max(len(shares), 1) ** 0.5)
+
+
 def _badness(ending: Ending) -> float:
-    polished = ending.polished
-    plain = np.sqrt(np.mean((polished.residual / ending.trainer.sensors.signal) ** 2)) if len(polished.residual) else 0
-    return float(np.nan_to_num((plain + polished.fresh.defect) * (3 if ending.trouble else 1), nan=np.inf))
+    return float(np.nan_to_num((_missed(ending) + ending.polished.fresh.defect) * (3 if ending.trouble else 1), nan=np.inf))
 
 
 def _stuck(endings: list[Ending]) -> bool:
     """Whether another start might do better: a poor fit, unless two starts have come to the same one."""
     best = min(endings, key=_badness)
-    if sum(_badness(ending) < 1.05 * _badness(best) for ending in endings) > 1 and not best.trouble:
-        return _misfit(best.polished).gross
-    return bool(best.trouble) or _misfit(best.polished).suspect
+    confirmed = sum(abs(_missed(ending) - _missed(best)) < 0.05 * _missed(best) for ending in endings) > 1
+    misfit = _misfit(best.polished)
+    return bool(best.trouble) or misfit.gross or (misfit.suspect and not confirmed)
 
 
 def _misfit(polished: Polished) -> Misfit:
@@ -92,50 +103,53 @@ class _Course:
     def run(self, attempt: int) -> Ending:
         trainer = self.trainer
         warm_up(trainer, attempt)
-        ending = self.settle()
+        # Exact readings are asked for five digits, which the first polish would be too early to give.
+        ending = self.settle(_ROUND if 1e-4 < trainer.misfit < 1e-2 else 0)
         for _ in range(4):
             if ending.trouble or not move_far_edges(trainer):
                 return ending
-            nearer, ending = ending, self.settle(train_first=True)
+            nearer, ending = ending, self.settle(2 * _ROUND)
             across = self.compared(nearer.polished, ending.polished)
             if self.excess(across, 1e-3 * (0.1 if self.forward else 1.0), statistical=True) < 1:
                 return ending
         return replace(ending, trouble="The result still depends on how far away the edge at infinity is put.")
 
-    def settle(self, train_first: bool = False) -> Ending:
+    def settle(self, steps_first: int) -> Ending:
         trainer, steps, growths, grown = self.trainer, _ROUND, 0, False
-        if train_first:
-            self.practise(2 * _ROUND)
+        self.practise(steps_first)
         before = self.polished(thorough=False)
         self.last = self.compared(before, before, "It stopped after one stage.")
         keep_signs(trainer, of_all=False)
         for stage in range(1, 100):
             if stage < 4 and rescale_hidden_states(trainer, self.samples(before)):
                 steps = max(steps, 2 * _ROUND)
+            effort = -trainer.work
             self.practise(steps)
             after = self.polished(thorough=stage < 3)
+            effort += trainer.work
             ending = self.last = self.compared(before, after)
             if stage >= 3 and not self.unfixed and after.shape.windows < 20:
                 self.unfixed = unfixed_constants(after)
             spent = trainer.work / self.budget * _BUDGET
-            tolerance = (1e-5) * (1 + (spent / 6) ** 2)
+            tolerance = (1e-5) * (1 + (spent / (6 if self.forward else 3)) ** 2)
             misfit = _misfit(after)
             level = after.misfit > 0.9 * before.misfit
             cramped = misfit.ratio > 4 and after.misfit > CLEAN and trainer.least_misfit > 0.6 * after.misfit
-            trusted = level and after.slack < 6 * FIRM and (grown or not cramped)
+            trusted = (after.misfit > CLEAN or misfit.ratio < 1.5) and level and after.slack < 6 * FIRM and (grown or not cramped)
             excess = self.excess(ending, tolerance, statistical=trusted)
             sound = after.fresh.defect < max(5 * after.defect, 1e-3) and (after.misfit < 3 * CLEAN or level)
             if os.environ.get("TRACE"):
                 print(f"  {stage} {trainer.journal.seconds:.2f}s w={trainer.work:.1f} n={trainer.journal.steps} K={after.shape.windows} P={after.shape.network.size} pts={trainer.points} lam={trainer.damping:.0e} W={after.strength:.2g} slack={after.slack:.3f} dt={trainer.misfit:.1e} d={after.misfit:.1e} p={after.defect:.1e} fr={after.fresh.defect:.1e} ratio={misfit.ratio:.1f} ex={excess:.1f} fc={ending.field_change:.1e}", *(f"{v:.7g}" for v in after.shape.unknowns.values(after.point.shared).values()), *((s.kernel, np.round(s.lengths, 2), round(s.amplitude, 3), s.edges) for s in after.priors.smoothness.values()), flush=True)
             if excess < 1 and sound:
                 return ending
-            if trainer.work + 1.5 * (trainer.work - self.work_before) > self.budget:
+            if trainer.work + 0.7 * effort > self.budget:
                 break
             if after.fresh.defect > 2 * after.defect:
                 trainer.density, trainer.plenty = min(1.3 * trainer.density, 4.0), min(2 * trainer.plenty, 16)
             gain = _error(before) / _error(after)
             slow = (stage >= 3 and gain < 2 and steps >= 3 * _ROUND) or (cramped and level)
-            grown = slow and grow(trainer, after, growths)
+            # Growth makes a step two or three times dearer, and pays only after a few rounds.
+            grown = slow and trainer.work + 2.5 * effort < self.budget and grow(trainer, after, growths)
             growths += grown
             steps = min(steps + _ROUND, 6 * _ROUND) if stage > 1 else steps
             trainer.plenty = max(trainer.plenty, 8 if stage > 2 else 0)
@@ -168,10 +182,19 @@ class _Course:
         return self.last
 
     def practise(self, steps: int) -> None:
-        self.work_before = self.trainer.work
-        weak = knob('WEAK', 10.0) if self.trainer.misfit < 3 * CLEAN else knob('WEAKN', 3.0)
         for _ in range(steps // _ROUND):
-            self.trainer.round(self.strength / weak if self.trainer.sensors.count else 1.0, _ROUND, hold=self.trainer.holds_functions)
+            self.trainer.round(self.training_strength, _ROUND, hold=self.trainer.holds_functions)
+            if self.trainer.work > self.budget:
+                break
+
+    @property
+    def training_strength(self) -> float:
+        """Training is fastest under a weak equation, but noise then leads the networks astray."""
+        if not self.trainer.sensors.count:
+            return 1.0
+        if self.trainer.misfit > 3 * CLEAN:
+            return self.strength / 3
+        return min(self.strength / 10, max(self.strength / 100, 0.1))
 
     def polished(self, thorough: bool) -> Polished:
         trainer = self.trainer

@@ -127,7 +127,7 @@ class Trainer:
 
     def round(self, strength: float, steps: int, *, hold: bool = False) -> None:
         """Train on one sample of rows. Without `strength`, on the readings alone; `hold` fixes the unknowns."""
-        most = max(2 * BATCH, self.points * 2 // 3 // BATCH * BATCH)
+        most = knob('MOST', 0) or max(2 * BATCH, self.points * 2 // 3 // BATCH * BATCH)
         data = [thinned(block, block.residual(self.point), most, self.rng) for block in self.data()]
         physics = self.collocation(self.pool()) if strength else []
         chart, start = self.chart(tangent=False)
