@@ -16,7 +16,9 @@ from ._training import Journal, assess, screen, train
 Reporter = Callable[[Progress], None] | None
 
 
-def fit(problem: Problem | str | Path, data: Any = None, *, progress: Reporter = None, **settings: Any) -> Result:
+def fit(
+    problem: Problem | str | Path, data: Any = None, *, progress: Reporter = None, **settings: Any
+) -> Result:
     """Find the problem's unknowns from readings, with intervals and a verdict.
 
     `data` replaces the problem's own: a path, a DataFrame, a dict of arrays, an xarray object, or one or more

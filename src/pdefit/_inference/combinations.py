@@ -8,7 +8,9 @@ import numpy as np
 from .._records import Array
 
 
-def fixed_combinations(names: Sequence[str], values: Array, information: Array, logarithmic: Sequence[bool]) -> list[str]:
+def fixed_combinations(
+    names: Sequence[str], values: Array, information: Array, logarithmic: Sequence[bool]
+) -> list[str]:
     """Texts such as `k/rho = 0.01`, one for each well-informed direction. Every name is unfixed by itself."""
     scale = np.sqrt(np.maximum(np.diag(information), 1e-300))
     strengths, directions = np.linalg.eigh(information / scale / scale[:, None])
@@ -36,7 +38,9 @@ def _written(members: list[tuple[str, float, bool]], slopes: Array) -> str:
             f"{'*' if power > 0 else '/'}{name}" + ("" if abs(power) == 1 else f"^{abs(power):.3g}")
             for (name, _, _), power in zip(members, powers, strict=True)
         )
-        return f"{text[1:]} = {np.prod([abs(v) ** p for (_, v, _), p in zip(members, powers, strict=True)]):.4g}"
+        return (
+            f"{text[1:]} = {np.prod([abs(v) ** p for (_, v, _), p in zip(members, powers, strict=True)]):.4g}"
+        )
     text, total = "", 0.0
     for (name, value, logarithmic), slope in zip(members, slopes, strict=True):
         factor = "" if abs(_rounded(slope)) == 1 else f"{abs(slope):.4g}*"

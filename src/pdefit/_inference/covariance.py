@@ -1,6 +1,7 @@
 """The covariance of the unknowns, from the readings' sensitivities and the residuals as they really are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,12 +28,17 @@ class Regression:
     def used(self) -> Mask:
         return self.weights > 0
 
-    def inverse(self, prior: Array | None = None) -> Array:
-        return inverse(self.sensitivity.T @ self.sensitivity + (self.prior if prior is None else prior))
+    @cached_property
+    def information(self) -> Array:
+        return self.sensitivity.T @ self.sensitivity
+
+    @cached_property
+    def inverse(self) -> Array:
+        return inverse(self.information + self.prior)
 
     @property
     def freedom(self) -> float:
-        fitted = len(self.prior) - np.vdot(self.inverse(), self.prior)
+        fitted = len(self.prior) - np.vdot(self.inverse, self.prior)
         return float(self.used.sum() - self.absorbed - fitted)
 
     @property
@@ -43,11 +49,15 @@ class Regression:
             return None
         return float(self.weights[streams[0].rows].max() * (streams[0].sigma or 0.0)) ** 2
 
-    @property
+    @cached_property
     def variance(self) -> float:
         """Of a weighted row: as stated, unless the residuals are clearly larger."""
         freedom, squares, stated = max(self.freedom, 0.5), float(self.residual @ self.residual), self.stated
-        return stated if stated and squares < stated * chi_square_limit(freedom) else max(squares / freedom, 1e-34)
+        return (
+            stated
+            if stated and squares < stated * chi_square_limit(freedom)
+            else max(squares / freedom, 1e-34)
+        )
 
 
 @dataclass(frozen=True)
@@ -67,12 +77,12 @@ def inverse(matrix: Array) -> Array:
 
 def white_spread(fit: Regression) -> Spread:
     variance = fit.variance
-    return Spread(variance * fit.inverse(), np.inf if variance == fit.stated else max(fit.freedom, 0.5))
+    return Spread(variance * fit.inverse, np.inf if variance == fit.stated else max(fit.freedom, 0.5))
 
 
 def honest_spread(fit: Regression) -> Spread:
     """A sandwich estimate that allows for unequal noise and for correlation in time."""
-    white, bread = white_spread(fit), fit.inverse()
+    white, bread = white_spread(fit), fit.inverse
     streams, kept = fit.sensors.streams, fit.used.sum() / max(fit.freedom, 0.5)
     counts = np.array([max(fit.used[stream.rows].sum(), 1) for stream in streams])
     variances = np.array([np.sum(fit.residual[stream.rows] ** 2) for stream in streams]) / counts
@@ -89,7 +99,8 @@ def honest_spread(fit: Regression) -> Spread:
         likely = np.flatnonzero(chances > 0.01)
         mix = chances[likely] / chances[likely].sum()
         covariance = sum(
-            m * scales[k] * _correlated_square(fit, scaled, _CORRELATIONS[k]) for m, k in zip(mix, likely, strict=True)
+            m * scales[k] * _correlated_square(fit, scaled, _CORRELATIONS[k])
+            for m, k in zip(mix, likely, strict=True)
         )
         correlation = float(mix @ _CORRELATIONS[likely])
         independent = white.freedom * (1 - correlation) / (1 + correlation)
@@ -126,7 +137,7 @@ def _correlation_posterior(fit: Regression, shape: Array) -> tuple[Array, Array]
         rows = rows[(np.arange(len(rows)) // 1000) % -(-len(rows) // _MOST_ROWS) == 0]
     follows = _follows(fit)[rows][1:] & (np.diff(rows) <= 3)
     # Only the directions that the data, and not a prior, have fitted.
-    values, vectors = np.linalg.eigh(fit.inverse())
+    values, vectors = np.linalg.eigh(fit.inverse)
     design = fit.sensitivity[rows] @ (vectors * np.sqrt(np.maximum(values, 0)))
     values, vectors = np.linalg.eigh(design.T @ design * fit.used.sum() / len(rows))
     table = np.column_stack([design @ vectors[:, values > 0.5], fit.residual[rows]]) / shape[rows, None]

@@ -84,7 +84,10 @@ def worst_place(series: Sequence[Series], residuals: Sequence[Array]) -> str:
         if (size := abs(means[cell]) * np.sqrt(counts[cell])) > worst:
             inside = cells == cell
             where = [f"{name} = {at:g}" for name, at in own.position.items()]
-            where += [f"{name} from {at[inside].min():.4g} to {at[inside].max():.4g}" for name, at in own.points.items()]
+            where += [
+                f"{name} from {at[inside].min():.4g} to {at[inside].max():.4g}"
+                for name, at in own.points.items()
+            ]
             side = "high" if means[cell] > 0 else "low"
             worst, sentence = size, f"It is furthest off, too {side}, for '{own.name}' at {', '.join(where)}."
     return sentence

@@ -72,7 +72,9 @@ def fitted_noise(sensors: Sensors, residual: Array, mature: bool) -> Noise:
         else:
             variances = np.full(len(streams), total)
         for stream, variance in zip(streams, variances, strict=True):
-            levels[stream.rows] = stream.sigma or np.sqrt(max(variance, total / 400, (3 * CLEAN * signal) ** 2))
+            levels[stream.rows] = stream.sigma or np.sqrt(
+                max(variance, total / 400, (3 * CLEAN * signal) ** 2)
+            )
     return Noise(levels, spikes)
 
 
@@ -107,6 +109,8 @@ def _spikes(stream: Stream, residual: Array, least: float) -> Mask:
         local = np.quantile(np.abs(around - middle[:, None]), 0.7, axis=1)
         jump = np.abs(residual[suspects] - middle)
         # And where the reading is just like its neighbours, the spike is in the model.
-        apart = np.abs(stream.values[suspects] - np.median(stream.values[stream.neighbours(suspects)], axis=1))
+        apart = np.abs(
+            stream.values[suspects] - np.median(stream.values[stream.neighbours(suspects)], axis=1)
+        )
         spikes[suspects] = (jump > _SPIKE * np.maximum(local, 0.7 * scale)) & (apart > 0.2 * jump)
     return spikes

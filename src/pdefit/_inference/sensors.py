@@ -29,7 +29,9 @@ class Stream:
     def _nearest(self) -> np.ndarray:
         from scipy.spatial import KDTree
 
-        return KDTree(self.places).query(self.places, list(range(2, 2 + min(_NEIGHBOURS, len(self.rows) - 1))))[1]
+        return KDTree(self.places).query(
+            self.places, list(range(2, 2 + min(_NEIGHBOURS, len(self.rows) - 1)))
+        )[1]
 
     def neighbours(self, own: np.ndarray) -> np.ndarray:
         """For some of the readings, by their place in the stream, the nearest others."""
@@ -92,19 +94,31 @@ def _stream(quantity: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
     places = np.zeros((len(values), 1))
     if not ordered:
         where = [series.coordinates for series, _ in members]
-        columns = [np.concatenate([own[name] for own in where]) for name in where[0] if all(name in w for w in where)]
+        columns = [
+            np.concatenate([own[name] for own in where]) for name in where[0] if all(name in w for w in where)
+        ]
         ranks = [np.unique(column, return_inverse=True)[1] for column in columns]
         places = np.column_stack([rank / max(rank.max(), 1) for rank in ranks] or [places])
     name = first.name if len(members) == 1 else first.reads
     rows = np.concatenate([rows for _, rows in members])
-    return Stream(name, quantity, rows, np.log(np.abs(values)) if first.relative else values, places, ordered, first.sigma)
+    return Stream(
+        name,
+        quantity,
+        rows,
+        np.log(np.abs(values)) if first.relative else values,
+        places,
+        ordered,
+        first.sigma,
+    )
 
 
 def turning_points(along: Array, values: Array, least: float) -> Array:
     """Where a record changes direction by more than `least`, and by far more than its noise."""
     if len(values) < _SHORT:
         return along[:0]
-    least = max(least, min(3 * float(np.median(np.abs(np.diff(values, 2)))) * 1.5, 0.4 * float(np.ptp(values))))
+    least = max(
+        least, min(3 * float(np.median(np.abs(np.diff(values, 2)))) * 1.5, 0.4 * float(np.ptp(values)))
+    )
     smooth = np.median([values[:-2], values[1:-1], values[2:]], axis=0)
     moving = np.flatnonzero(np.diff(smooth))
     peaks = moving[1:][np.diff(np.sign(np.diff(smooth)[moving])) != 0]

@@ -38,7 +38,9 @@ class Smoothness:
         """[coefficient, direction], whose product with its transpose is the covariance."""
         factors, variances = [], []
         for centres, length in zip(self.centres, self.lengths, strict=True):
-            values, vectors = np.linalg.eigh(_KERNELS[self.kernel](np.abs(centres - centres[:, None]) / length))
+            values, vectors = np.linalg.eigh(
+                _KERNELS[self.kernel](np.abs(centres - centres[:, None]) / length)
+            )
             kept = values > _FLOOR * values[-1]
             factors.append(vectors[:, kept] * np.sqrt(values[kept]))
             variances.append(values[kept] / values[-1])
@@ -69,7 +71,10 @@ def most_evident(start: Smoothness, information: Array, score: Array, thorough: 
     # curvature, which a large prior would turn into evidence.
     values, vectors = np.linalg.eigh(information)
     real = values > max(-3 * values[0], 1e-15 * values[-1], 0.1 / start.level**2)
-    design, readings = (vectors[:, real] * np.sqrt(values[real])).T, score @ vectors[:, real] / np.sqrt(values[real])
+    design, readings = (
+        (vectors[:, real] * np.sqrt(values[real])).T,
+        score @ vectors[:, real] / np.sqrt(values[real]),
+    )
     information, score = design.T @ design, readings @ design
     if not real.any():
         return start
@@ -92,7 +97,9 @@ def most_evident(start: Smoothness, information: Array, score: Array, thorough: 
         return _climb(evidence, prior)
 
     kernels = list(_KERNELS) if thorough else [start.kernel]
-    best = max((tuned(replace(start, kernel=kernel, edges=())) for kernel in kernels), key=lambda pair: pair[0])
+    best = max(
+        (tuned(replace(start, kernel=kernel, edges=())) for kernel in kernels), key=lambda pair: pair[0]
+    )
     # Edges are sought on a stiff background, since a supple one has already bent itself round them.
     stiff = replace(start, kernel="smooth", amplitude=1e-2 * start.level, edges=())
     stiff = stiff if start.given_lengths else replace(stiff, lengths=(2.0,) * len(start.lengths))
@@ -106,7 +113,10 @@ def most_evident(start: Smoothness, information: Array, score: Array, thorough: 
 def _climb(evidence: Callable[[Smoothness], float], prior: Smoothness) -> tuple[float, Smoothness]:
     """A pattern search over the logarithms of the amplitude and the lengths."""
     spacings = [np.diff(centres)[0] for centres in prior.centres]
-    low, high = np.log([1e-5 * prior.level, *spacings]), np.log([100 * prior.level, *(10.0 for _ in spacings)])
+    low, high = (
+        np.log([1e-5 * prior.level, *spacings]),
+        np.log([100 * prior.level, *(10.0 for _ in spacings)]),
+    )
     x = np.log([prior.amplitude, *prior.lengths])
     moves = list(np.eye(len(x)))[: 1 if prior.given_lengths else None]
     # Longer and larger together is a ridge of the evidence.
@@ -155,5 +165,7 @@ def _with_edge(prior: Smoothness, information: Array, score: Array) -> Smoothnes
 
 def local_evidence(centres: Sequence[Array], information: Array, size: float) -> Array:
     """For each coefficient, a quarter of the chi-square by which a narrow bump of that size would show."""
-    bumps = reduce(np.kron, [np.exp(-(((c - c[:, None]) / max(0.04, np.diff(c)[0])) ** 2) / 2) for c in centres])
+    bumps = reduce(
+        np.kron, [np.exp(-(((c - c[:, None]) / max(0.04, np.diff(c)[0])) ** 2) / 2) for c in centres]
+    )
     return np.maximum(np.sum(bumps * (information @ bumps), axis=0), 0.0) * size**2 / 4

@@ -26,7 +26,9 @@ def adam_then_lbfgs(
             shared += by_shared
             for group, gradient in zip(block.groups, by_groups, strict=True):
                 local[group] += gradient
-        return Step(point, residuals, objective.cost(point, residuals)), 2 * np.concatenate([local.ravel(), shared])
+        return Step(point, residuals, objective.cost(point, residuals)), 2 * np.concatenate(
+            [local.ravel(), shared]
+        )
 
     unbounded = np.full(start.local.size, np.inf)
     low, high = np.concatenate([-unbounded, objective.low]), np.concatenate([unbounded, objective.high])

@@ -20,18 +20,20 @@ class Step:
     cost: float
     damping: float = 0.0
 
+    @classmethod
+    def at(cls, objective: Objective, point: Point, damping: float = 0.0) -> "Step":
+        residuals = objective.residuals(point)
+        return cls(point, residuals, objective.cost(point, residuals), damping)
+
 
 def room(objective: Objective, point: Point) -> tuple[Array, Array]:
     """How far the shared parameters may move. A bound is approached but not reached: 1/L may be wanted there."""
     share = np.where(objective.low == objective.high, 1.0, 0.95)
     # Left alone, a parameter in a denominator squares itself with every step towards infinity.
     most = 5 * np.maximum(np.abs(point.shared), 1.0)
-    return np.maximum(share * (objective.low - point.shared), -most), np.minimum(share * (objective.high - point.shared), most)
-
-
-def _at(objective: Objective, point: Point, damping: float = 0.0) -> Step:
-    residuals = objective.residuals(point)
-    return Step(point, residuals, objective.cost(point, residuals), damping)
+    return np.maximum(share * (objective.low - point.shared), -most), np.minimum(
+        share * (objective.high - point.shared), most
+    )
 
 
 def levenberg_marquardt(objective: Objective, point: Point, damping: float) -> Iterator[Step]:
@@ -44,7 +46,7 @@ def levenberg_marquardt(objective: Objective, point: Point, damping: float) -> I
             factor = normal.factor(damping)
             damping = factor.damping
             trial = _accelerated(factor)
-            step = None if trial is None else _at(objective, trial, damping)
+            step = None if trial is None else Step.at(objective, trial, damping)
             del factor
             if step is not None and step.cost < normal.cost:
                 break
@@ -86,7 +88,7 @@ def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int
         factor = normal.factor()
         direction, _ = factor.step(normal.gradient, *room(objective, point))
         for length in 0.5 ** np.arange(_TRIALS):
-            step = _at(objective, point.moved(direction, length))
+            step = Step.at(objective, point.moved(direction, length))
             if step.cost < normal.cost:
                 break
         else:
@@ -94,7 +96,9 @@ def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int
         # A step that delivers what it promised has reached the minimum of a quadratic.
         shortfall = abs(normal.cost + normal.gradient.dot(direction) - step.cost)
         most -= 1
-        if most <= 0 or min(shortfall, normal.cost - step.cost) < tolerance * sum(r @ r for r in step.residuals):
+        if most <= 0 or min(shortfall, normal.cost - step.cost) < tolerance * sum(
+            r @ r for r in step.residuals
+        ):
             return step, factor
         point = step.point
         del normal, factor

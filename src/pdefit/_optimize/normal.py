@@ -3,7 +3,7 @@
 Each group is eliminated in turn, so time and memory are linear in the number of groups.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, lapack
 
 from .._records import Array, Mask
-from .objective import Block, Linear, Objective, Point
+from .objective import Linear, Objective, Point
 
 # Jacobians beyond this many bytes are computed again when needed, so that a long record fits in memory.
 _KEPT_BYTES = 400e6
@@ -52,20 +52,17 @@ class Normal:
         self.gradient = Point(local, shared)  # of half the cost
         self.cost = objective.cost(point, self.residuals)
 
-    def linears(self) -> Iterator[tuple[Block, Linear]]:
-        for block, kept in zip(self.objective.blocks, self._kept, strict=True):
-            yield block, kept or block.linear(self.point)
+    def linear(self, index: int) -> Linear:
+        return self._kept[index] or self.objective.blocks[index].linear(self.point)
 
-    def pull(self, rows: Sequence[Array | None]) -> Point:
-        """Jᵀ times one vector per block, or times several along a last axis. None stands for zeros."""
-        several = next((vector.shape[1:] for vector in rows if vector is not None), ())
-        local, shared = np.zeros(self.point.local.shape + several), np.zeros(self.point.shared.shape + several)
-        for block, kept, vector in zip(self.objective.blocks, self._kept, rows, strict=True):
-            if vector is not None:
-                linear = kept or block.linear(self.point)
-                shared += linear.shared @ vector
-                for group, jacobian in zip(block.groups, linear.local, strict=True):
-                    local[group] += jacobian.pull(vector)
+    def pull(self, rows: Sequence[Array]) -> Point:
+        """Jᵀ times one vector per block."""
+        local, shared = np.zeros_like(self.point.local), np.zeros_like(self.point.shared)
+        for index, (block, vector) in enumerate(zip(self.objective.blocks, rows, strict=True)):
+            linear = self.linear(index)
+            shared += linear.shared @ vector
+            for group, jacobian in zip(block.groups, linear.local, strict=True):
+                local[group] += jacobian.pull(vector)
         return Point(local, shared)
 
     def without(self, dropped: Sequence[Mask | None]) -> "Normal":
@@ -75,9 +72,12 @@ class Normal:
         rest.gradient = Point(self.gradient.local.copy(), self.gradient.shared.copy())
         for index, rows in enumerate(dropped):
             if rows is not None and rows.any():
-                block = self.objective.blocks[index]
-                linear, (group,) = self._kept[index] or block.linear(self.point), block.groups
-                local, shared, residual = linear.local[0].dense()[:, rows], linear.shared[:, rows], linear.residual[rows]
+                linear, (group,) = self.linear(index), self.objective.blocks[index].groups
+                local, shared, residual = (
+                    linear.local[0].dense()[:, rows],
+                    linear.shared[:, rows],
+                    linear.residual[rows],
+                )
                 rest.grams[group] = rest.grams[group] - local @ local.T
                 rest.border[group] -= local @ shared.T
                 rest.corner -= shared @ shared.T
@@ -181,12 +181,18 @@ def box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[A
         free = ~held
         if free.any():
             right = -slope[free] - matrix[np.ix_(free, held)] @ x[held]
-            x[free] = cho_solve(cho_factor(matrix[np.ix_(free, free)], check_finite=False), right, check_finite=False)
+            x[free] = cho_solve(
+                cho_factor(matrix[np.ix_(free, free)], check_finite=False), right, check_finite=False
+            )
         outside = (x < low) | (x > high)
         x = np.clip(x, low, high)
         force = matrix @ x + slope
         # Releasing stops after a while, because the method can cycle on an ill-conditioned matrix.
-        released = held & (((x < high) & (force < 0)) | ((x > low) & (force > 0))) & (sweep < 8 and not outside.any())
+        released = (
+            held
+            & (((x < high) & (force < 0)) | ((x > low) & (force > 0)))
+            & (sweep < 8 and not outside.any())
+        )
         if not (outside.any() or released.any()):
             break
         held = (held | outside) & ~released

@@ -11,12 +11,18 @@ from .._records import Array
 NORMAL_95 = 1.959964
 
 
-def flat_points(at: Mapping[str, ArrayLike], names: Collection[str]) -> tuple[dict[str, Array], tuple[int, ...]]:
+def flat_points(
+    at: Mapping[str, ArrayLike], names: Collection[str]
+) -> tuple[dict[str, Array], tuple[int, ...]]:
     """The arguments broadcast together and flattened, and their common shape."""
     if set(at) != set(names):
-        raise InputError(f"Give exactly these arguments by name: {', '.join(names)}. Got: {', '.join(at) or 'none'}.")
+        raise InputError(
+            f"Give exactly these arguments by name: {', '.join(names)}. Got: {', '.join(at) or 'none'}."
+        )
     try:
         arrays = np.broadcast_arrays(*(np.asarray(at[name], float) for name in names))
     except (TypeError, ValueError) as error:
-        raise InputError(f"The arguments must be numbers, or arrays whose shapes broadcast: {error}") from None
+        raise InputError(
+            f"The arguments must be numbers, or arrays whose shapes broadcast: {error}"
+        ) from None
     return {name: array.ravel() for name, array in zip(names, arrays, strict=True)}, arrays[0].shape

@@ -74,7 +74,10 @@ def magnitudes(runs: Sequence[Run], extents: Sequence[Extent]) -> Magnitudes:
         [part.centres for part in parts],
         [{s: found["spread", run.model.experiment, s] for s in run.model.states} for run in runs],
         [
-            {c: length or found.get(("length", run.model.experiment, c), 1.0) for c, length in e.lengths.items()}
+            {
+                c: length or found.get(("length", run.model.experiment, c), 1.0)
+                for c, length in e.lengths.items()
+            }
             for run, e in zip(runs, extents, strict=True)
         ],
     )
@@ -117,7 +120,11 @@ class _Balance:
         """A state's centre and spread, from its readings or else from the values that conditions give it."""
         spread: _Size = {("spread", self.model.experiment, state): 1.0}
         self.rows.append((1e-4, spread))
-        read = [s.values for s in run.series if isinstance(s.expr, State) and (s.expr.name, s.expr.by) == (state, ())]
+        read = [
+            s.values
+            for s in run.series
+            if isinstance(s.expr, State) and (s.expr.name, s.expr.by) == (state, ())
+        ]
         given = [v for c in self.model.conditions if (v := self._given(c.expr, state)) is not None]
         values = np.concatenate(read or given or [np.zeros(1)])
         self.centres[state] = centre = float(values.mean())
@@ -166,13 +173,17 @@ class _Balance:
     def length(self, coordinate: str, at: Expr | None = None) -> _Size:
         known, axis = self.extent.lengths[coordinate], self.extent.axes[coordinate]
         if known and isinstance(at, Number):
-            known *= float(axis.unit(axis.point(0.0), 1) / axis.unit(np.clip(at.value, axis.low, axis.high), 1))
+            known *= float(
+                axis.unit(axis.point(0.0), 1) / axis.unit(np.clip(at.value, axis.low, axis.high), 1)
+            )
         return {(): np.log(known)} if known else {("length", self.model.experiment, coordinate): 1.0}
 
     def size(self, expr: Expr, weight: float) -> _Size | None:
         """None for what is zero."""
         if expr not in self._sizes:
-            self._sizes[expr] = _size_of(self.value(expr)) if self.is_known(expr) else self._size(expr, weight)
+            self._sizes[expr] = (
+                _size_of(self.value(expr)) if self.is_known(expr) else self._size(expr, weight)
+            )
         return self._sizes[expr]
 
     def _size(self, expr: Expr, weight: float) -> _Size | None:
@@ -182,18 +193,27 @@ class _Balance:
             case State(name, by, at):
                 for coordinate, position in at:
                     if find(position, Parameter):
-                        self.alike(10.0, [self.size(position, weight), self.size(Coordinate(coordinate), weight)])
+                        self.alike(
+                            10.0, [self.size(position, weight), self.size(Coordinate(coordinate), weight)]
+                        )
                 spread: _Size = {("spread", self.model.experiment, name): 1.0}
-                return _combined((1, spread), *((-1, self.length(coordinate, dict(at).get(coordinate))) for coordinate in by))
+                return _combined(
+                    (1, spread),
+                    *((-1, self.length(coordinate, dict(at).get(coordinate))) for coordinate in by),
+                )
             case Function(name, arguments, orders):
                 sizes = [self._argument(argument) for argument in arguments]
-                return _combined((1, {("unknown", name): 1.0}), *((-n, s) for n, s in zip(orders, sizes, strict=True)))
+                return _combined(
+                    (1, {("unknown", name): 1.0}), *((-n, s) for n, s in zip(orders, sizes, strict=True))
+                )
             case Integral(body, _, low, high):
                 return self.size(Product((Number(high - low), body)), weight)
             case Sum(operands):
                 return self.alike(weight, [self.size(part, weight) for part in self._gathered(operands, add)])
             case Product(operands):
-                factors = [self.size(part, weight) for part in self._gathered(operands, lambda *f: Product(f))]
+                factors = [
+                    self.size(part, weight) for part in self._gathered(operands, lambda *f: Product(f))
+                ]
                 return None if None in factors else _combined(*((1, size) for size in factors if size))
             case Power(base, Number(exponent)):
                 size = self.size(base, weight)
@@ -217,4 +237,7 @@ class _Balance:
     def _gathered(self, operands: Sequence[Expr], join: Callable[..., Expr]) -> list[Expr]:
         """The known operands joined into one, since `u - 300` is far smaller than either of its terms."""
         known = [operand for operand in operands if self.is_known(operand)]
-        return [*([join(*known)] if known else []), *(operand for operand in operands if operand not in known)]
+        return [
+            *([join(*known)] if known else []),
+            *(operand for operand in operands if operand not in known),
+        ]

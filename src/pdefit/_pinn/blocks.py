@@ -73,7 +73,9 @@ class Weighted:
         return Linear(
             sheet.residual(tables) * self.weight,
             tuple(Jacobian(batches, sheet.rows) for batches in local),
-            sheet.by_shared(point.shared, tables, self.weight) if len(point.shared) else np.zeros((0, sheet.rows)),
+            sheet.by_shared(point.shared, tables, self.weight)
+            if len(point.shared)
+            else np.zeros((0, sheet.rows)),
         )
 
     def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:

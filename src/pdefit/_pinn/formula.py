@@ -49,7 +49,10 @@ def without_integrals(expr: Expr, nodes: int = _QUADRATURE_NODES) -> Expr:
         half = (node.high - node.low) / 2
         return add(
             *(
-                multiply(Number(float(half * w)), fix(body, {node.coordinate: Number(float(node.low + half * (x + 1)))}))
+                multiply(
+                    Number(float(half * w)),
+                    fix(body, {node.coordinate: Number(float(node.low + half * (x + 1)))}),
+                )
                 for x, w in zip(*np.polynomial.legendre.leggauss(count), strict=True)
             )
         )

@@ -42,13 +42,16 @@ class FittedFunction:
         size = float(np.abs(self.coefficients).max())
         value = self(**at)
         half = NORMAL_95 * self._at(
-            at, lambda design, beyond: np.hypot(np.linalg.norm(self.doubt @ design, axis=0), 3 * size * beyond)
+            at,
+            lambda design, beyond: np.hypot(np.linalg.norm(self.doubt @ design, axis=0), 3 * size * beyond),
         )
         return Band(value, np.maximum(value - half, self.bounds[0]), np.minimum(value + half, self.bounds[1]))
 
     def informed(self, /, **at: ArrayLike) -> Mask:
         """Where the data, and not only the smoothness prior, set the value."""
-        return self._at(at, lambda design, beyond: (beyond == 0) * (np.log1p(self.evidence) @ design)) > np.log(2)
+        return self._at(
+            at, lambda design, beyond: (beyond == 0) * (np.log1p(self.evidence) @ design)
+        ) > np.log(2)
 
     def values(self, /, **at: ArrayLike) -> dict[str, Array]:
         return {self.name: self(**at)}

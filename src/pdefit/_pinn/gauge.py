@@ -40,7 +40,10 @@ def gauged(
     columns = {f"#{name}": np.full(count, setting.unknowns.magnitudes[name]) for name in functions}
     for n, state in enumerate(states):
         index = frame.states.index(state.name)
-        slopes = [axis.unit(points[axis.name], 1) ** order for axis, order in zip(axes, frame.order(state.by), strict=True)]
+        slopes = [
+            axis.unit(points[axis.name], 1) ** order
+            for axis, order in zip(axes, frame.order(state.by), strict=True)
+        ]
         columns[f"#change {n}"] = change = frame.spread[index] * np.prod(slopes, axis=0)
         columns[f"#size {n}"] = change if state.by else np.hypot(change, frame.centre[index])
     return divided, columns
@@ -58,6 +61,9 @@ def _divided(expr: Expr, functions: tuple[str, ...]) -> tuple[Expr, tuple[State,
             return Number(0.0) if any(node.orders) else Coordinate(f"#{node.name}")
         return Coordinate(f"#size {states.index(node)}") if isinstance(node, State) else None
 
-    parts = (multiply(rewrite(slopes[state], typical), Coordinate(f"#change {n}")) for n, state in enumerate(states))
+    parts = (
+        multiply(rewrite(slopes[state], typical), Coordinate(f"#change {n}"))
+        for n, state in enumerate(states)
+    )
     inverse = power(add(*(power(part, Number(2.0)) for part in parts)), Number(-0.5))
     return add(*(multiply(term, inverse) for term in terms(expr))), states, functions

@@ -44,14 +44,19 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
             tuple(spreads.values()),
             own,
         )
-        for run, own, centres, spreads, lengths in zip(runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True)
+        for run, own, centres, spreads, lengths in zip(
+            runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True
+        )
     ]
     declared = {name: unknown for run in runs for name, unknown in run.model.unknowns.items()}
     offsets = {}
     for run in runs:
         for series in run.series:
             if series.offset:
-                offsets[series.name] = float(np.std(np.concatenate([s.values for s in run.series if s.expr == series.expr]))) or 1.0
+                offsets[series.name] = (
+                    float(np.std(np.concatenate([s.values for s in run.series if s.expr == series.expr])))
+                    or 1.0
+                )
     splines = {name: _spline(name, unknown, runs, frames) for name, unknown in declared.items() if unknown.of}
     return frames, Unknowns(declared, sizes.unknowns, offsets, splines)
 
@@ -81,14 +86,19 @@ def _axis(run: Run, name: str, length: float | None) -> Axis:
     if low > 0 and high > 20 * low and (crowded or name == "r"):
         return Axis(name, low, high, gap=low)
     if crowded:
-        return Axis(name, low, high, origin=low, gap=max(places[places > low][0] - low, 1e-9 * (high - low)) / 2)
+        return Axis(
+            name, low, high, origin=low, gap=max(places[places > low][0] - low, 1e-9 * (high - low)) / 2
+        )
     return Axis(name, low, high)
 
 
 def _with_early_times(run: Run, axes: list[Axis]) -> tuple[Axis, ...]:
     """Where space spans decades, its finest part answers a sudden start long before the first reading."""
     *space, time = axes
-    finest = min((float(a.unit(a.point(0.0), 1) / a.unit(np.clip(a.origin, a.low, a.high), 1)) for a in space), default=1.0)
+    finest = min(
+        (float(a.unit(a.point(0.0), 1) / a.unit(np.clip(a.origin, a.low, a.high), 1)) for a in space),
+        default=1.0,
+    )
     if time.name != "t" or time.periodic or finest > 0.05 or time.low not in run.model.positions("t"):
         return tuple(axes)
     gap = 1e-3 * finest**2 / float(time.unit(time.point(0.0), 1))
@@ -98,7 +108,9 @@ def _with_early_times(run: Run, axes: list[Axis]) -> tuple[Axis, ...]:
 def _cuts(run: Run, axis: Axis, turns: Array, windows: int | None) -> tuple[float, ...]:
     if not divisible(run):
         if (windows or 1) > 1:
-            raise InputError(f"This problem ties distant values of {axis.name} together. Remove the setting 'windows'.")
+            raise InputError(
+                f"This problem ties distant values of {axis.name} together. Remove the setting 'windows'."
+            )
         return ()
     count = windows or 1
     if not windows and len(turns) > _TURNS + 1:
@@ -127,7 +139,9 @@ def _spline(name: str, unknown: Unknown, runs: Sequence[Run], frames: Sequence[F
     intervals = unknown.resolution or _INTERVALS.get(len(unknown.of), 2)
     spline = Spline(tuple(unknown.of), tuple(ranges), (intervals,) * len(ranges))
     if spline.size > 5000:
-        raise InputError(f"'{name}' would have {spline.size:,} coefficients; the limit is 5,000. Lower its resolution.")
+        raise InputError(
+            f"'{name}' would have {spline.size:,} coefficients; the limit is 5,000. Lower its resolution."
+        )
     return spline
 
 
@@ -136,7 +150,13 @@ def _range(argument: str, run: Run, frame: Frame) -> tuple[float, float]:
         axis = frame.axes[frame.coordinates.index(argument)]
         return axis.low, axis.high
     index = frame.states.index(argument)
-    read = [s.values for s in run.series if getattr(s.expr, "name", None) == argument and not getattr(s.expr, "by", ())]
-    values = np.concatenate(read) if read else frame.centre[index] + frame.spread[index] * np.array([-2.0, 2.0])
+    read = [
+        s.values
+        for s in run.series
+        if getattr(s.expr, "name", None) == argument and not getattr(s.expr, "by", ())
+    ]
+    values = (
+        np.concatenate(read) if read else frame.centre[index] + frame.spread[index] * np.array([-2.0, 2.0])
+    )
     margin = 0.1 * float(np.ptp(values)) or frame.spread[index]
     return float(values.min() - margin), float(values.max() + margin)

@@ -73,7 +73,9 @@ class Network:
 
     def layers(self, weights: Array | jax.Array) -> list:
         ends = list(itertools.accumulate(map(math.prod, self.shapes), initial=0))
-        return [weights[a:b].reshape(s) for (a, b), s in zip(itertools.pairwise(ends), self.shapes, strict=True)]
+        return [
+            weights[a:b].reshape(s) for (a, b), s in zip(itertools.pairwise(ends), self.shapes, strict=True)
+        ]
 
     def initial(self, rng: np.random.Generator, sharpness: Array) -> Array:
         """Weights whose first layer has the given slope along each feature, with kinks inside the domain."""
@@ -110,7 +112,11 @@ class Network:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def jets(
-    network: Network, orders: tuple[Order, ...], weights: jax.Array, correction: jax.Array | None, features: jax.Array
+    network: Network,
+    orders: tuple[Order, ...],
+    weights: jax.Array,
+    correction: jax.Array | None,
+    features: jax.Array,
 ) -> jax.Array:
     """The outputs' jet, plus its first-order change along `correction`."""
     if correction is None:

@@ -78,8 +78,16 @@ def _pooled(
     members: list[tuple[Series, slice]], unknowns: Unknowns
 ) -> tuple[dict[str, Array], np.ndarray, np.ndarray | None]:
     columns = [series.coordinates | {READING.name: series.values} for series, _ in members]
-    points = {name: np.concatenate([own[name] for own in columns]) for name in columns[0] if all(name in c for c in columns)}
+    points = {
+        name: np.concatenate([own[name] for own in columns])
+        for name in columns[0]
+        if all(name in c for c in columns)
+    }
     readings = np.concatenate([np.arange(span.start, span.stop) for _, span in members])
     if not members[0][0].offset:
         return points, readings, None
-    return points, readings, np.concatenate([np.full(len(s.values), unknowns.offset_index[s.name]) for s, _ in members])
+    return (
+        points,
+        readings,
+        np.concatenate([np.full(len(s.values), unknowns.offset_index[s.name]) for s, _ in members]),
+    )

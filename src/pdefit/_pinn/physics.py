@@ -67,13 +67,20 @@ def links(model: Model) -> list[Law]:
     for state in (s for equation in model.equations for s in find(equation.expr, State)):
         orders[state.name] = max(orders.get(state.name, 0), state.by.count(last))
     return [
-        Law("links", "", subtract(State(name, (last,) * n), State(name, (last,) * n, ((NEXT_WINDOW, ONE),))), tuple(rest))
+        Law(
+            "links",
+            "",
+            subtract(State(name, (last,) * n), State(name, (last,) * n, ((NEXT_WINDOW, ONE),))),
+            tuple(rest),
+        )
         for name, order in orders.items()
         for n in range(max(order, 1))
     ]
 
 
-def physics_sheets(model: Model, setting: Setting, points: int, rng: np.random.Generator, plenty: int = 1) -> list[Sheet]:
+def physics_sheets(
+    model: Model, setting: Setting, points: int, rng: np.random.Generator, plenty: int = 1
+) -> list[Sheet]:
     """About `points` rows in each window, times `plenty`, and the rows that join the windows."""
     frame = setting.frame
     own, joints = laws(model), links(model)
@@ -92,7 +99,11 @@ def physics_sheets(model: Model, setting: Setting, points: int, rng: np.random.G
         for window, axes in enumerate(frame.windows)
     ]
     return sheets + [
-        Sheet(setting, (window, window + 1), [term(law, frame.axes, **{frame.coordinates[-1]: cut}) for law in joints])
+        Sheet(
+            setting,
+            (window, window + 1),
+            [term(law, frame.axes, **{frame.coordinates[-1]: cut}) for law in joints],
+        )
         for window, cut in enumerate(frame.cuts)
     ]
 

@@ -19,7 +19,9 @@ from .windows import Frame, batched, feature_jet
 
 Kind = Literal["data", "equations", "conditions", "links"]
 Known = dict[Expr, Any]
-Networks = Sequence[tuple[Array, Array | None]]  # for each of a sheet's windows, its weights and their linear correction
+Networks = Sequence[
+    tuple[Array, Array | None]
+]  # for each of a sheet's windows, its weights and their linear correction
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,10 @@ class Sheet:
         values = shared * setting.unknowns.scale
         tables = [self._table(term, values) for term in self.terms]
         running = [
-            [jets(setting.network, self.orders, *networks[slot.side], x) for x in self._features(slot, tables)]
+            [
+                jets(setting.network, self.orders, *networks[slot.side], x)
+                for x in self._features(slot, tables)
+            ]
             for slot in self._slots
         ]
         for slot, batches in zip(self._slots, running, strict=True):
@@ -103,14 +108,21 @@ class Sheet:
         return residual
 
     def by_weights(
-        self, kernel: Callable[..., Any], networks: Networks, shared: Array, tables: list[Known], weight: Array
+        self,
+        kernel: Callable[..., Any],
+        networks: Networks,
+        shared: Array,
+        tables: list[Known],
+        weight: Array,
     ) -> list[list[Any]]:
         """For each window, `kernel`'s derivatives of the weighted rows, a batch at a time."""
         setting = self.setting
         partials = self._evaluators(shared, tables)
         local: list[list[Any]] = [[] for _ in self.groups]
         for slot in self._slots:
-            mix = np.zeros((len(self.orders), len(setting.frame.states), self.spans[len(slot.sites) - 1].stop))
+            mix = np.zeros(
+                (len(self.orders), len(setting.frame.states), self.spans[len(slot.sites) - 1].stop)
+            )
             for term, site, span, value in zip(self.terms, slot.sites, self.spans, partials, strict=False):
                 for state in term.formula.sites[site]:
                     if state in term.formula.by_state:
@@ -138,7 +150,9 @@ class Sheet:
                     slopes[term.offsets, rows] = value(slope) * weight[span] * unknowns.scale[term.offsets]
                 elif unknown.name in unknowns.splines:
                     factor = value(slope) * weight[span] * unknowns.magnitudes[unknown.name]
-                    slopes[unknowns.coefficients[unknown.name], span] += self._design(n, unknown, value) * factor
+                    slopes[unknowns.coefficients[unknown.name], span] += (
+                        self._design(n, unknown, value) * factor
+                    )
         return slopes
 
     def norms(self, shared: Array, tables: list[Known]) -> Array:
@@ -223,7 +237,9 @@ class Sheet:
     def _design(self, n: int, node: Function, value: Callable[[Expr], Any]) -> Array:
         design = self._designs.get((n, node))
         if design is None:
-            design = self.setting.unknowns.splines[node.name].design(node.orders, list(map(value, node.arguments)))
+            design = self.setting.unknowns.splines[node.name].design(
+                node.orders, list(map(value, node.arguments))
+            )
             if not find(node, State) and not find(node, Parameter):
                 self._designs[n, node] = design
         return design

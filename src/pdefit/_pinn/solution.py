@@ -42,7 +42,9 @@ class Trained:
         deviations = np.empty((states, len(points[self.frame.coordinates[0]])))
         for window, rows, features in self._batches(points):
             for state, mix in enumerate(np.eye(states)[:, None, :, None] * np.ones(BATCH)):
-                slopes = np.asarray(gradients(self.network, self._orders, self.weights[window], features, mix))
+                slopes = np.asarray(
+                    gradients(self.network, self._orders, self.weights[window], features, mix)
+                )
                 deviations[state, rows] = np.linalg.norm(self.doubt[window] @ slopes[:, : len(rows)], axis=0)
         return np.array(self.frame.spread)[:, None] * deviations
 
@@ -54,7 +56,9 @@ class Trained:
         for window, rows in enumerate(self.frame.assign(points[self.frame.coordinates[-1]])):
             if len(rows):
                 own = {name: column[rows] for name, column in points.items()}
-                for n, features in enumerate(batched(feature_jet(self.frame.windows[window], self._orders, own))):
+                for n, features in enumerate(
+                    batched(feature_jet(self.frame.windows[window], self._orders, own))
+                ):
                     yield window, rows[n * BATCH : (n + 1) * BATCH], features
 
 
@@ -100,7 +104,9 @@ class Solution:
     def _unwrapped(self, by_name: Mapping[str, Any]) -> Any:
         return by_name[self.names[0]] if len(self.names) == 1 else by_name
 
-    def _by_name(self, compute: Callable[[dict[str, Array]], Array], at: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    def _by_name(
+        self, compute: Callable[[dict[str, Array]], Array], at: Mapping[str, ArrayLike]
+    ) -> dict[str, Array]:
         points, shape = flat_points(at, self.domain)
         for axis in self._frame.axes:
             outside = np.abs(axis.unit(points[axis.name])) > 1 + 1e-6
@@ -127,5 +133,7 @@ class Solution:
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Solution":
         axes = tuple(Axis(**axis) for axis in meta["axes"])
         frame = Frame(axes, *(tuple(meta[key]) for key in ("states", "centre", "spread", "cuts")))
-        trained = Trained(frame, Network(tuple(meta["sizes"])), arrays["weights"], arrays["correction"], arrays["doubt"])
+        trained = Trained(
+            frame, Network(tuple(meta["sizes"])), arrays["weights"], arrays["correction"], arrays["doubt"]
+        )
         return cls(frame, lambda: trained)

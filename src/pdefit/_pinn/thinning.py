@@ -11,7 +11,9 @@ from .sheet import Sheet, Term
 _FEW = 24  # a term with no more rows than this keeps them all
 
 
-def thinned(block: Weighted, residual: Array, rows: int, rng: np.random.Generator, focus: float = 0.0) -> Weighted:
+def thinned(
+    block: Weighted, residual: Array, rows: int, rng: np.random.Generator, focus: float = 0.0
+) -> Weighted:
     """At most about `rows` rows. With no `focus` their weights keep the expected sum of squares."""
     sheet = block.sheet
     if sheet.rows <= rows:

@@ -55,10 +55,14 @@ class Shape:
         return np.array([self.network.initial(rng, slopes) for _ in range(self.windows)])
 
 
-def widened(shape: Shape, point: Point, hidden: tuple[int, ...], rng: np.random.Generator, sharpness: float) -> tuple[Shape, Point]:
+def widened(
+    shape: Shape, point: Point, hidden: tuple[int, ...], rng: np.random.Generator, sharpness: float
+) -> tuple[Shape, Point]:
     wider = replace(shape, hidden=hidden)
     fresh = wider.random_weights(rng, sharpness)
-    weights = [shape.network.widened(old, wider.network, new) for old, new in zip(point.local, fresh, strict=True)]
+    weights = [
+        shape.network.widened(old, wider.network, new) for old, new in zip(point.local, fresh, strict=True)
+    ]
     return wider, Point(np.array(weights), point.shared)
 
 

@@ -53,18 +53,25 @@ class Unknowns:
 
     @cached_property
     def low(self) -> Array:
-        return self.vector({name: unknown.min for name, unknown in self.declared.items()}, -np.inf) / self.scale
+        return (
+            self.vector({name: unknown.min for name, unknown in self.declared.items()}, -np.inf) / self.scale
+        )
 
     @cached_property
     def high(self) -> Array:
-        return self.vector({name: unknown.max for name, unknown in self.declared.items()}, np.inf) / self.scale
+        return (
+            self.vector({name: unknown.max for name, unknown in self.declared.items()}, np.inf) / self.scale
+        )
 
     def values(self, shared: Array) -> dict[str, float]:
         return {name: float(shared[index] * self.scale[index]) for name, index in self.constants.items()}
 
     def start(self) -> Array:
         """The user's guess or prior where there is one, and otherwise the magnitude, moved inside the bounds."""
-        return self.vector({name: _start(u, self.magnitudes[name]) for name, u in self.declared.items()}, 0.0) / self.scale
+        return (
+            self.vector({name: _start(u, self.magnitudes[name]) for name, u in self.declared.items()}, 0.0)
+            / self.scale
+        )
 
 
 def _start(unknown: Unknown, magnitude: float) -> float:

@@ -19,6 +19,7 @@ class Unknown:
     max: float = math.inf
     prior: tuple[float, float] | None = None  # mean and standard deviation
     each: bool = False  # its own value in every experiment
+    optional: bool = False  # a candidate term's constant, set to zero unless the readings support it
     of: Sequence[str] = ()
     resolution: int | None = None  # a function's intervals per argument
     smoothness: float | None = None  # a function's correlation length, as a share of each argument's range
@@ -164,6 +165,7 @@ class Settings:
     max_seconds: float | None = None
     noise_model: str = "auto"
     intervals: str = "auto"  # "profile" walks the likelihood of every unknown
+    checkpoint: str | None = None  # a file that a long fit saves to, and resumes from
     adam_steps: int = 5000
     learning_rate: float = 1e-3
     lbfgs_steps: int = 5000

@@ -32,10 +32,15 @@ class Series:
     @property
     def coordinates(self) -> dict[str, Array]:
         """Each reading's position and points together."""
-        return {name: np.broadcast_to(at, self.values.shape) for name, at in {**self.position, **self.points}.items()}
+        return {
+            name: np.broadcast_to(at, self.values.shape)
+            for name, at in {**self.position, **self.points}.items()
+        }
 
     def subset(self, rows: Mask) -> "Series":
-        return replace(self, points={name: at[rows] for name, at in self.points.items()}, values=self.values[rows])
+        return replace(
+            self, points={name: at[rows] for name, at in self.points.items()}, values=self.values[rows]
+        )
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._inference.misfit import misfit_of, readings_check, worst_place
-from .._pinn.blocks import Weighted
+from .._inference.misfit import readings_check, worst_place
 from .._problem import Problem
 from .._records import Array, Estimate, Outcome, Trace
 from . import fields, verdict
 from .identify import identify
-from .polish import Polished
+from .polished import Polished
 from .screening import Screened
-from .stages import Ending
+from .settling import Ending
 from .uncertainty import Uncertainty, estimate, uncertainty
 
 
@@ -34,19 +33,26 @@ def assess(problem: Problem, screened: Screened, ending: Ending, understood: tup
     correlations: dict[str, dict[str, float]] = {}
     functions, traces, doubt = {}, [], None
     if fit.sensors.count:
-        misfit = misfit_of(fit.sensors, polished.residual, polished.noise.spikes)
+        misfit = polished.miss
         doubt = uncertainty(ending, misfit, plain=settings.noise_model == "plain")
         found = identify(polished)
         for name, index in unknowns.constants.items():
             if name in found.unfixed:
-                params[name] = Estimate(unknowns.values(polished.point.shared)[name], None, None, identifiable=False)
+                params[name] = Estimate(
+                    unknowns.values(polished.point.shared)[name], None, None, identifiable=False
+                )
             else:
-                walk = not ending.trouble and (settings.intervals == "profile" or _lopsided(polished, doubt, index))
+                walk = not ending.trouble and (
+                    settings.intervals == "profile" or _lopsided(polished, doubt, index)
+                )
                 params[name] = estimate(polished, doubt, index, walk)
-        correlations = _correlations(doubt, {n: i for n, i in unknowns.constants.items() if n not in found.unfixed})
+        correlations = _correlations(
+            doubt, {n: i for n, i in unknowns.constants.items() if n not in found.unfixed}
+        )
         functions = fields.functions(polished, doubt, found.unfixed + found.companions)
         residual = _residual(screened, polished)
         traces = list(_traces(screened, polished, doubt, residual))
+        details["effective_parameters"] = float(fit.used.sum() - fit.freedom)
         details |= _errors(screened, polished, residual)
         seen = ending.trainer.observations
         weighted = [fit.residual[span] for span in seen.spans]
@@ -93,9 +99,7 @@ def _residual(screened: Screened, polished: Polished) -> Array:
     """Model less reading, for the readings that training did not see too."""
     if screened.training.all():
         return polished.residual
-    sheets = screened.everything.sheets(polished.shape.settings)
-    rows = [Weighted(sheet, np.ones(1), polished.chart).residual(polished.point) for sheet in sheets]
-    return screened.everything.gathered(sheets, rows)
+    return polished.residual_of(screened.everything, screened.everything.sheets(polished.shape.settings))
 
 
 def _spikes(screened: Screened, polished: Polished) -> np.ndarray:
@@ -111,7 +115,9 @@ def _traces(screened: Screened, polished: Polished, doubt: Uncertainty, residual
     seen = np.flatnonzero(screened.training)
     for stream in fit.sensors.streams:
         own = polished.residual[stream.rows][fit.used[stream.rows]]
-        levels[seen[stream.rows]] = stream.sigma or np.sqrt(np.mean(own**2) * fit.used.sum() / max(fit.freedom, 1.0))
+        levels[seen[stream.rows]] = stream.sigma or np.sqrt(
+            np.mean(own**2) * fit.used.sum() / max(fit.freedom, 1.0)
+        )
     experiments = [run.model.experiment for run in everything.runs for _ in run.series]
     for series, span, experiment in zip(everything.series, everything.spans, experiments, strict=True):
         yield Trace(
@@ -137,5 +143,10 @@ def _errors(screened: Screened, polished: Polished, residual: Array) -> dict[str
     training, held_out = rms(screened.training & ~_spikes(screened, polished)), screened.held_out
     if not held_out.any():
         return {"residual_rms": training}
-    summary = {"share": float(held_out.mean()), "count": int(held_out.sum()), "rms": rms(held_out), "training_rms": training}
+    summary = {
+        "share": float(held_out.mean()),
+        "count": int(held_out.sum()),
+        "rms": rms(held_out),
+        "training_rms": training,
+    }
     return {"residual_rms": training, "holdout": summary}

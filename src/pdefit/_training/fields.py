@@ -12,8 +12,9 @@ from .._pinn.functions import FittedFunction
 from .._pinn.physics import scatter
 from .._pinn.solution import Solution, Trained
 from .._records import Array
-from .polish import Polished, polish
-from .stages import Ending
+from .polish import polish
+from .polished import Polished
+from .settling import Ending
 from .trainer import Trainer
 from .uncertainty import Uncertainty, directions
 
@@ -25,7 +26,9 @@ def solutions(ending: Ending, doubt: Uncertainty | None) -> dict[str, Solution]:
     """On exact readings the unknowns settle long before the field does, so it is finished when first used."""
     polished = ending.polished
     unfinished = _FINE < polished.misfit < CLEAN and not ending.trouble
-    unfinished &= ending.trainer.settings.optimizer != "adam-lbfgs" and not ending.trainer.settings.max_seconds
+    unfinished &= (
+        ending.trainer.settings.optimizer != "adam-lbfgs" and not ending.trainer.settings.max_seconds
+    )
     trained: Callable[[], list[Trained]]
     if unfinished:
         trained = cache(lambda: _trained(_finished(ending.trainer, polished), ending, doubt))
@@ -58,14 +61,21 @@ def _trained(polished: Polished, ending: Ending, doubt: Uncertainty | None) -> l
     experiments = range(len(polished.shape.runs))
     if doubt is None:
         # A forward solution is uncertain by about its last change, spread as its residual would spread it.
-        unit = polished.trained(0, polished.wander)
+        unit = polished.trained(0, polished.tangent.wander)
         points = scatter(unit.frame.axes, 256, np.random.default_rng(0))
-        share = np.sqrt(np.mean(unit.deviations(points) ** 2, axis=1)) / np.maximum(unit.values(points).std(axis=1), 1e-300)
-        return [polished.trained(n, polished.wander * ending.field_change / share.max()) for n in experiments]
+        share = np.sqrt(np.mean(unit.deviations(points) ** 2, axis=1)) / np.maximum(
+            unit.values(points).std(axis=1), 1e-300
+        )
+        return [
+            polished.trained(n, polished.tangent.wander * ending.field_change / share.max())
+            for n in experiments
+        ]
     correlation = doubt.spread.correlation
     noise = np.sqrt(polished.regression.variance * min((1 + correlation) / (1 - correlation), 100.0))
-    followed = polished.response @ directions(doubt.spread.covariance, polished.wander.shape[-1])
-    together = np.concatenate([followed, noise * polished.wander], axis=-1)
+    followed = polished.tangent.response @ directions(
+        doubt.spread.covariance, polished.tangent.wander.shape[-1]
+    )
+    together = np.concatenate([followed, noise * polished.tangent.wander], axis=-1)
     return [polished.trained(n, together) for n in experiments]
 
 
@@ -75,7 +85,7 @@ def functions(polished: Polished, doubt: Uncertainty, unfixed: list[str]) -> dic
     for name, span in unknowns.coefficients.items():
         unknown, spline, scale = unknowns.declared[name], unknowns.splines[name], unknowns.magnitudes[name]
         coefficients: Array = polished.point.shared[span]
-        information = (fit.sensitivity[:, span].T @ fit.sensitivity[:, span] + polished.pins[span, span]) / fit.variance
+        information = polished.tangent.information[span, span] / fit.variance
         fitted[name] = FittedFunction(
             name,
             spline,

@@ -1,5 +1,6 @@
 """Ways to give the networks more room, each of which keeps what they have learnt."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,9 @@ import numpy as np
 from .._pinn.layout import far_ends
 from .._pinn.physics import divisible
 from .._pinn.trial import reframed, widened
-from .polish import Polished
+from .polished import Polished
 from .start import measured_states
-from .trainer import SHARPNESS, Trainer, knob
+from .trainer import SHARPNESS, Trainer
 
 _WIDEST = 30  # about 2,000 weights, beyond which a step takes a second
 _MOST_BYTES = 1.2e9  # of the windows' normal matrices, which are held twice
@@ -18,7 +19,7 @@ _MOST_BYTES = 1.2e9  # of the windows' normal matrices, which are held twice
 def grow(trainer: Trainer, polished: Polished, times: int) -> bool:
     """Split the worst windows or widen all networks, as suits the problem. False if neither is possible."""
     coordinates = trainer.shape.frames[0].coordinates
-    evolves = len(coordinates) == 1 or (coordinates[1:] == ("t",) and times % knob("CYCLE", 2) == knob("PHASE", 1))
+    evolves = len(coordinates) == 1 or (coordinates[1:] == ("t",) and times % 2 == 1)
     many = trainer.shape.windows > 8 * len(trainer.shape.runs)
     first, second = (_split, _widen) if evolves or many else (_widen, _split)
     return first(trainer, polished) or second(trainer, polished)
@@ -27,7 +28,7 @@ def grow(trainer: Trainer, polished: Polished, times: int) -> bool:
 def _widen(trainer: Trainer, _: Polished) -> bool:
     shape = trainer.shape
     width = min(round(1.35 * shape.hidden[0]), _WIDEST)
-    if trainer.settings.layers or width <= shape.hidden[0] or 24 * _bytes(trainer) / 8 > _MOST_BYTES:
+    if trainer.settings.layers or width <= shape.hidden[0] or 3 * _bytes(trainer) > _MOST_BYTES:
         return False
     trainer.adopt(*widened(shape, trainer.point, (width,) * len(shape.hidden), trainer.rng, 2 * SHARPNESS))
     return True
@@ -39,7 +40,7 @@ def _split(trainer: Trainer, polished: Polished) -> bool:
         return False
     # What is not white in the readings' residual, and all of the equation's.
     costs = np.zeros(shape.windows)
-    residuals = polished.objective.residuals(polished.point)
+    residuals = polished.step.residuals
     for index, (block, residual) in enumerate(zip(polished.objective.blocks, residuals, strict=True)):
         excess = residual[1:] @ residual[:-1] if index < len(polished.data_sheets) else residual @ residual
         costs[list(block.groups)] += max(excess, 0.0) / len(block.groups)
@@ -48,7 +49,9 @@ def _split(trainer: Trainer, polished: Polished) -> bool:
         return False
     frames = []
     for frame, groups in zip(shape.frames, shape.groups, strict=True):
-        middles = [float(axes[-1].point(0.0)) for axes, bad in zip(frame.windows, worst[groups], strict=True) if bad]
+        middles = [
+            float(axes[-1].point(0.0)) for axes, bad in zip(frame.windows, worst[groups], strict=True) if bad
+        ]
         frames.append(replace(frame, cuts=tuple(sorted([*frame.cuts, *middles]))))
     trainer.adopt(*reframed(shape, trainer.point, frames))
     return True
@@ -74,10 +77,12 @@ def move_far_edges(trainer: Trainer) -> bool:
     return True
 
 
-def rescale_hidden_states(trainer: Trainer, samples: list[np.ndarray]) -> bool:
+def rescale_hidden_states(trainer: Trainer, samples: Callable[[], list[np.ndarray]]) -> bool:
     """Scale each unmeasured state by the spread that it turns out to have. `samples` are [state, point]."""
+    if all(measured_states(run) == set(run.model.states) for run in trainer.shape.runs):
+        return False
     frames = []
-    for run, frame, values in zip(trainer.shape.runs, trainer.shape.frames, samples, strict=True):
+    for run, frame, values in zip(trainer.shape.runs, trainer.shape.frames, samples(), strict=True):
         centre, spread = list(frame.centre), list(frame.spread)
         for index, state in enumerate(frame.states):
             found = float(values[index].std())

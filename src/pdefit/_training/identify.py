@@ -10,7 +10,7 @@ from .._notation import Call, Parameter, find, terms
 from .._pinn.formula import formula
 from .._pinn.physics import laws
 from .._records import Array
-from .polish import Polished
+from .polished import Polished
 
 
 @dataclass(frozen=True)
@@ -31,27 +31,35 @@ def identify(polished: Polished) -> Identified:
         companions += ["the sensor offsets"] * bool(unknowns.offsets)
     combinations = []
     if len(indices) > 1:
-        information = inverse(polished.regression.inverse()[np.ix_(indices, indices)])
+        information = inverse(polished.regression.inverse[np.ix_(indices, indices)])
         scale = unknowns.scale[indices]
         values = polished.point.shared[indices] * scale
-        combinations = fixed_combinations(names, values, information / scale / scale[:, None], _multiplying(polished, names))
+        combinations = fixed_combinations(
+            names, values, information / scale / scale[:, None], _multiplying(polished, names)
+        )
     return Identified(list(dict.fromkeys(names + confounded)), companions, combinations)
 
 
 def unfixed_constants(polished: Polished) -> list[int]:
     fit, constants = polished.regression, list(polished.shape.unknowns.constants.values())
-    marginal = np.diag(fit.inverse())
+    marginal = np.diag(fit.inverse)
     stderr = np.sqrt(fit.variance * marginal)
-    inflation = marginal * np.sum(fit.sensitivity**2, axis=0)
-    from_readings = np.diag(inverse(polished.schur)) / marginal
-    structural = np.diag(inverse(polished.direct)) * np.diag(polished.direct) > 1e11
+    inflation = marginal * np.diag(fit.information)
+    from_readings = np.diag(inverse(polished.tangent.schur)) / marginal
+    structural = np.diag(inverse(polished.tangent.direct)) * np.diag(polished.tangent.direct) > 1e11
     size = np.abs(polished.point.shared)
     # The readings' response to a doubling, as a share of the signal, with all else making up for it.
     response = np.maximum(size, stderr) / np.sqrt(marginal * polished.shape.windows)
     doubtful = (response < max(10 * polished.misfit, 1e-3)) & ((inflation > 100) | (from_readings < 0.2))
     hopeless = structural | (stderr > np.maximum(size, 1.0))
-    stated = [unknown.prior is not None for unknown in polished.shape.unknowns.declared.values() if not unknown.of]
-    return [i for i in constants if not stated[i] and (hopeless[i] or (doubtful[i] and _flat(polished, i, stderr[i])))]
+    stated = [
+        unknown.prior is not None for unknown in polished.shape.unknowns.declared.values() if not unknown.of
+    ]
+    return [
+        i
+        for i in constants
+        if not stated[i] and (hopeless[i] or (doubtful[i] and _flat(polished, i, stderr[i])))
+    ]
 
 
 def _flat(polished: Polished, index: int, stderr: float) -> bool:
@@ -63,10 +71,16 @@ def _flat(polished: Polished, index: int, stderr: float) -> bool:
     value, objective = polished.point.shared[index], polished.objective
     distance = max(10 * stderr, 0.2 * abs(value))
     expected = (distance / stderr) ** 2 * polished.regression.variance
-    ends = [end for end in (value + distance, value - distance) if objective.low[index] < end < objective.high[index]]
+    ends = [
+        end
+        for end in (value + distance, value - distance)
+        if objective.low[index] < end < objective.high[index]
+    ]
     ends.sort(key=lambda end: end * value < 0)
     # On exact readings the cost is the networks' own error, which changes by its own size for no reason.
-    tolerated = 3 * polished.cost if polished.misfit < 1e-5 else min(0.1 * expected, 3 * polished.cost)
+    tolerated = (
+        3 * polished.step.cost if polished.misfit < 1e-5 else min(0.1 * expected, 3 * polished.step.cost)
+    )
     return bool(ends) and polished.rise_at(index, ends[0]) < tolerated
 
 
@@ -75,9 +89,10 @@ def _by_prior_alone(polished: Polished) -> list[str]:
     fit, unknowns, shared = polished.regression, polished.shape.unknowns, polished.point.shared
     if len(unknowns.constants) == len(shared):
         return []
-    information = fit.sensitivity.T @ fit.sensitivity + polished.pins + fit.variance * polished.priors.vague
+    information = polished.tangent.information + fit.variance * polished.priors.vague
     changes: dict[str, tuple[slice, Array]] = {
-        name: (slice(i, i + 1), np.maximum(np.abs(shared[i : i + 1]), 0.1)) for name, i in unknowns.constants.items()
+        name: (slice(i, i + 1), np.maximum(np.abs(shared[i : i + 1]), 0.1))
+        for name, i in unknowns.constants.items()
     }
     changes |= {name: (span, shared[span]) for name, span in unknowns.coefficients.items()}
     found = []
@@ -101,5 +116,11 @@ def _multiplying(polished: Polished, names: list[str]) -> list[bool]:
     homogeneous = any(all(own & set(find(term, Parameter)) for term in terms(f.expr)) for f in formulas)
     if not homogeneous and not any(own & set(find(slope, Parameter)) for slope in slopes):
         return [False] * len(names)
-    inside = {p for f in formulas for call in find(f.expr, Call) if call.name == "exp" for p in find(call, Parameter)}
+    inside = {
+        p
+        for f in formulas
+        for call in find(f.expr, Call)
+        if call.name == "exp"
+        for p in find(call, Parameter)
+    }
     return [Parameter(name) not in inside for name in names]

@@ -13,7 +13,9 @@ class OutOfTime(Exception):
 
 
 class Journal:
-    def __init__(self, max_seconds: float | None = None, progress: Callable[[Progress], None] | None = None) -> None:
+    def __init__(
+        self, max_seconds: float | None = None, progress: Callable[[Progress], None] | None = None
+    ) -> None:
         self.started = time.perf_counter()
         self.max_seconds, self.progress = max_seconds, progress
         self._rows: list[tuple[Mapping[str, float], Mapping[str, float], float]] = []
@@ -42,4 +44,6 @@ class Journal:
             return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
 
         rows = self._rows
-        return History(columns([r[0] for r in rows]), columns([r[1] for r in rows]), np.array([r[2] for r in rows]))
+        return History(
+            columns([r[0] for r in rows]), columns([r[1] for r in rows]), np.array([r[2] for r in rows])
+        )

@@ -21,7 +21,10 @@ class Priors:
 
     @cached_property
     def centre(self) -> Array:
-        means = {name: unknown.prior[0] if unknown.prior else 0.0 for name, unknown in self.unknowns.declared.items()}
+        means = {
+            name: unknown.prior[0] if unknown.prior else 0.0
+            for name, unknown in self.unknowns.declared.items()
+        }
         return self.unknowns.vector(means, 0.0) / self.unknowns.scale
 
     @cached_property
@@ -47,8 +50,12 @@ class Priors:
 
     def _independent(self, offsets: float) -> Array:
         unknowns = self.unknowns
-        spreads = {name: unknown.prior[1] if unknown.prior else np.inf for name, unknown in unknowns.declared.items()}
-        return unknowns.vector({name: unknowns.magnitudes[name] / sd for name, sd in spreads.items()}, offsets)
+        spreads = {
+            name: unknown.prior[1] if unknown.prior else np.inf for name, unknown in unknowns.declared.items()
+        }
+        return unknowns.vector(
+            {name: unknowns.magnitudes[name] / sd for name, sd in spreads.items()}, offsets
+        )
 
     def evident(self, information: Array, score: Array, thorough: bool) -> "Priors":
         """Each function's smoothness chosen in turn, for the log likelihood score·z - z·information·z/2."""
@@ -66,8 +73,13 @@ class Priors:
 
     def levelled(self, shared: Array) -> "Priors":
         """With each function's free level well above its present size."""
-        sizes = {name: float(np.sqrt(np.mean(shared[span] ** 2))) for name, span in self.unknowns.coefficients.items()}
-        return replace(self, smoothness={n: replace(s, level=10 * (sizes[n] or 1.0)) for n, s in self.smoothness.items()})
+        sizes = {
+            name: float(np.sqrt(np.mean(shared[span] ** 2)))
+            for name, span in self.unknowns.coefficients.items()
+        }
+        return replace(
+            self, smoothness={n: replace(s, level=10 * (sizes[n] or 1.0)) for n, s in self.smoothness.items()}
+        )
 
 
 def first_priors(unknowns: Unknowns) -> Priors:

@@ -26,7 +26,9 @@ class Screened:
     def runs(self, chosen: Mask) -> list[Run]:
         spans = iter(self.everything.spans)
         return [
-            replace(run, series=tuple(s.subset(rows) for s in run.series if (rows := chosen[next(spans)]).any()))
+            replace(
+                run, series=tuple(s.subset(rows) for s in run.series if (rows := chosen[next(spans)]).any())
+            )
             for run in self.everything.runs
         ]
 

@@ -17,16 +17,16 @@ from .._pinn.trial import Shape
 from .._problem import Settings
 from .._readings import Run
 from .._records import Array
-from .trainer import Trainer, knob
+from .trainer import Trainer
 
-_DEPTH = knob("DEPTH", 3)
+_DEPTH = 3
 _WIDTHS = {1: 10, 2: 12, 3: 18, 4: 22}  # by the number of coordinates
 
 
 def first_shape(runs: Sequence[Run], settings: Settings) -> Shape:
     frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows)
     model = runs[0].model
-    width = knob("WIDTH", _WIDTHS[len(model.coordinates)] + 2 * (len(model.states) - 1))
+    width = _WIDTHS[len(model.coordinates)] + 2 * (len(model.states) - 1)
     return Shape(runs, frames, tuple(settings.layers or (width,) * _DEPTH), unknowns)
 
 
@@ -56,14 +56,13 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     _follow_readings(trainer)
     if len(trainer.point.shared) and (attempt > 1 or _needs_search(trainer)):
         _regress(trainer, attempt > 1)
-    attempt = knob('ATTEMPT', attempt)
     # Where the readings leave the field open, an early step may flip a sign and never come back.
     # People write their equations so that most constants are positive.
     seen = _field_is_seen(trainer)
     keep_signs(trainer, of_all=attempt < 2 and not (seen and attempt == 0))
     if attempt == 0:
         for strength in (0.03, 0.3) if seen else (0.1, 1.0, 1.0):
-            trainer.round(strength, knob("FIRST", 6))
+            trainer.round(strength, 6)
     elif attempt == 1:
         # As in shooting: first a true solution for the starting values, then the values.
         trainer.round(1.0, 12, hold=True)
@@ -78,7 +77,9 @@ def keep_signs(trainer: Trainer, of_all: bool) -> None:
     """Keep the present signs of all constants, or only of those that are divided by and so cannot pass zero."""
     powers = [power for expr in _expressions(trainer) for power in find(expr, Power)]
     divisors = [p.base for p in powers if isinstance(p.exponent, Number) and p.exponent.value < 0]
-    factors = {f for divisor in divisors for f in (divisor.children if isinstance(divisor, Product) else [divisor])}
+    factors = {
+        f for divisor in divisors for f in (divisor.children if isinstance(divisor, Product) else [divisor])
+    }
     factors |= {f.base for f in factors if isinstance(f, Power)}
     for name, index in trainer.shape.unknowns.constants.items():
         trainer.signs[index] = np.sign(trainer.point.shared[index]) * (of_all or Parameter(name) in factors)
@@ -86,7 +87,10 @@ def keep_signs(trainer: Trainer, of_all: bool) -> None:
 
 def _expressions(trainer: Trainer) -> list[Expr]:
     runs = trainer.shape.runs
-    return [*(law.expr for run in runs for law in laws(run.model)), *{s.expr for run in runs for s in run.series}]
+    return [
+        *(law.expr for run in runs for law in laws(run.model)),
+        *{s.expr for run in runs for s in run.series},
+    ]
 
 
 def _follow_readings(trainer: Trainer) -> None:
@@ -106,7 +110,16 @@ def _field_is_seen(trainer: Trainer) -> bool:
         if measured_states(run) != set(run.model.states):
             return False
         for name in run.model.coordinates:
-            if len(np.unique(np.concatenate([s.coordinates.get(name, [])[:: 1 + len(s.values) // 500] for s in run.series]))) < 6:
+            if (
+                len(
+                    np.unique(
+                        np.concatenate(
+                            [s.coordinates.get(name, [])[:: 1 + len(s.values) // 500] for s in run.series]
+                        )
+                    )
+                )
+                < 6
+            ):
                 return False
     return True
 
@@ -118,12 +131,18 @@ def _roughness(trainer: Trainer) -> float:
 
 
 def measured_states(run: Run) -> set[str]:
-    return {series.expr.name for series in run.series if isinstance(series.expr, State) and not series.expr.by}
+    return {
+        series.expr.name for series in run.series if isinstance(series.expr, State) and not series.expr.by
+    }
 
 
 def _needs_search(trainer: Trainer) -> bool:
     """Unknowns that enter linearly are found by the first step. Others may have several optima."""
-    nonlinear = any(find(slope, Parameter) for expr in _expressions(trainer) for slope in formula(expr).by_unknown.values())
+    nonlinear = any(
+        find(slope, Parameter)
+        for expr in _expressions(trainer)
+        for slope in formula(expr).by_unknown.values()
+    )
     return nonlinear and _field_is_seen(trainer)
 
 
@@ -138,7 +157,9 @@ def _regress(trainer: Trainer, elsewhere: bool, starts: int = 60, finalists: int
     candidates = [point.shared]
     for _ in range(starts):
         shared = point.shared.copy()
-        shared[searched] *= 10 ** rng.normal(0.2, 0.6, len(searched)) * rng.choice([1, 1, 1, -1], len(searched))
+        shared[searched] *= 10 ** rng.normal(0.2, 0.6, len(searched)) * rng.choice(
+            [1, 1, 1, -1], len(searched)
+        )
         candidates.append(np.where((unknowns.low < shared) & (shared < unknowns.high), shared, point.shared))
     nothing = np.zeros((0, 0))
 
@@ -152,7 +173,9 @@ def _regress(trainer: Trainer, elsewhere: bool, starts: int = 60, finalists: int
     if _field_is_seen(trainer):
         finals = [refined(shared) for shared in [point.shared, *sorted(candidates[1:], key=cost)[:finalists]]]
         # Between equal optima, such as L and -L, the plain start wins.
-        best = min(finals[elsewhere:], key=lambda shared: cost(shared) * (0.9 if shared is finals[0] else 1.0))
+        best = min(
+            finals[elsewhere:], key=lambda shared: cost(shared) * (0.9 if shared is finals[0] else 1.0)
+        )
     else:
         best = candidates[-1]
     trainer.point = Point(point.local, best)

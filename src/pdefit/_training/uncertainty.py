@@ -11,8 +11,8 @@ from .._inference.student import student_95
 from .._optimize import Normal
 from .._pinn.observations import readings_of
 from .._records import Array, Estimate
-from .polish import Polished
-from .stages import Ending
+from .polished import Polished
+from .settling import Ending
 
 _MOST_GROUPS = 10  # of sensors to leave out in turn
 
@@ -69,9 +69,15 @@ def _leave_out(polished: Polished) -> Leverage | None:
     if len(polished.shape.runs) > 1 and len(streams) <= 3 * _MOST_GROUPS:
         groups = [[stream] for stream in streams]
     else:
-        groups = [[streams[n] for n in part] for part in np.array_split(range(len(streams)), min(len(streams), _MOST_GROUPS))]
-    normal, constants = Normal(polished.centred, polished.point), list(polished.shape.unknowns.constants.values())
-    usual = np.diag(inverse(polished.schur))[constants]
+        groups = [
+            [streams[n] for n in part]
+            for part in np.array_split(range(len(streams)), min(len(streams), _MOST_GROUPS))
+        ]
+    normal, constants = (
+        Normal(polished.centred, polished.point),
+        list(polished.shape.unknowns.constants.values()),
+    )
+    usual = np.diag(inverse(polished.tangent.schur))[constants]
     room = polished.objective.low - polished.point.shared, polished.objective.high - polished.point.shared
     names, results = [], []
     for group in groups:
@@ -107,7 +113,7 @@ def _profiled(polished: Polished, index: int, side: int, reach: float) -> float:
     """How far to that side the cost has risen as much as its parabola does at `reach`."""
     value, objective = polished.point.shared[index], polished.objective
     room = abs((objective.high if side > 0 else objective.low)[index] - value)
-    target = reach**2 / inverse(polished.schur)[index, index]
+    target = reach**2 / inverse(polished.tangent.schur)[index, index]
     distance = reach
     for _ in range(4):
         tried = min(distance, 0.98 * room)

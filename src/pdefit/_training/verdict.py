@@ -12,8 +12,8 @@ from .._pinn.physics import scatter
 from .._problem import free_edges
 from .._records import Array, Check, Estimate, Trace
 from .identify import Identified
-from .polish import Polished
-from .stages import Ending
+from .polished import Polished
+from .settling import Ending
 from .uncertainty import Uncertainty, biased_sensors
 
 _UNMET = 0.05  # of the size of an equation's terms
@@ -25,7 +25,12 @@ def listed(names: Sequence[str]) -> str:
 
 def convergence(ending: Ending) -> Check:
     settled = "The estimates have settled." if len(ending.change) else "The solution has settled."
-    return Check("converged", "error", not ending.trouble, f"Not converged. {ending.trouble}" if ending.trouble else settled)
+    return Check(
+        "converged",
+        "error",
+        not ending.trouble,
+        f"Not converged. {ending.trouble}" if ending.trouble else settled,
+    )
 
 
 def fresh_points(polished: Polished) -> tuple[Check, float]:
@@ -40,11 +45,15 @@ def fresh_points(polished: Polished) -> tuple[Check, float]:
             # The last entry is the residual that would make the states wrong by their whole spread.
             parts = np.abs(residual[span]).sum(), sizes[span].sum(), term.count**0.5
             least = 0.1 if term.kind == "equations" else 3.0
-            totals[term.text] = totals.get(term.text, 0.0) + np.array([parts[0], max(parts[1], least * parts[2])])
+            totals[term.text] = totals.get(term.text, 0.0) + np.array(
+                [parts[0], max(parts[1], least * parts[2])]
+            )
     shares = {text: float(np.nan_to_num(left / size, nan=np.inf)) for text, (left, size) in totals.items()}
     text, share = max(shares.items(), key=lambda item: item[1])
     if share < _UNMET:
-        return Check("equation", "error", True, f"The equation holds at fresh points, to {share:.1e} of its terms."), share
+        return Check(
+            "equation", "error", True, f"The equation holds at fresh points, to {share:.1e} of its terms."
+        ), share
     subject = f"'{text}'" if text else "Continuity between the time windows"
     message = (
         f"{subject} is unmet at fresh points, by {100 * min(share, 1e4):.2g}% of its terms. Check that the conditions agree "
@@ -64,21 +73,37 @@ def identifiability(found: Identified) -> Check:
         message = f"The readings do not fix {found.unfixed[0]}."
     if found.combinations:
         message += f" They do fix {listed(found.combinations)}."
-    remedy = " Make one a constant, give it a prior, or add a condition or an experiment that tells them apart."
+    remedy = (
+        " Make one a constant, give it a prior, or add a condition or an experiment that tells them apart."
+    )
     lone = " Make it a constant, give it a prior, or add readings that depend on it."
-    return Check("identifiable", "error", False, message + (remedy if len(found.unfixed + found.companions) > 1 else lone))
+    return Check(
+        "identifiable",
+        "error",
+        False,
+        message + (remedy if len(found.unfixed + found.companions) > 1 else lone),
+    )
 
 
-def noise_checks(polished: Polished, doubt: Uncertainty, traces: Sequence[Trace], place: Callable[[], str]) -> Iterator[Check]:
+def noise_checks(
+    polished: Polished, doubt: Uncertainty, traces: Sequence[Trace], place: Callable[[], str]
+) -> Iterator[Check]:
     unknowns, correlation = polished.shape.unknowns, doubt.spread.correlation
     noticeable = polished.misfit > CLEAN
     widening = max(doubt.widening[: len(unknowns.constants)], default=1.0)
     widened = f" The intervals are up to {widening:.2g} times wider for it." if widening > 1.05 else ""
     if noticeable and correlation > 0.2:
         message = f"Residuals are correlated in time ({correlation:.2f} from one reading to the next).{widened} {place()}"
-        yield Check("independent_residuals", "warning", False, f"{message} A missing term or slow noise would do this.")
+        yield Check(
+            "independent_residuals",
+            "warning",
+            False,
+            f"{message} A missing term or slow noise would do this.",
+        )
     if noticeable and biased_sensors(polished, 0.0) and not unknowns.offsets:
-        trace = max(traces, key=lambda t: abs(np.median(t.fitted - t.values)) / t.noise * len(t.values) ** 0.5)
+        trace = max(
+            traces, key=lambda t: abs(np.median(t.fitted - t.values)) / t.noise * len(t.values) ** 0.5
+        )
         bias = float(np.median(trace.values - trace.fitted))
         message = (
             f"Sensors disagree: '{trace.name}' most, reading {abs(bias):.2g} {'above' if bias > 0 else 'below'} the model. "
@@ -124,7 +149,12 @@ def model_checks(polished: Polished) -> Iterator[Check]:
         message = f"No condition was given for {'; '.join(edges)}: inferred from the readings."
         yield Check("inferred_edges", "warning", True, message)
     exprs = [r.expr for run in runs for r in (*run.model.equations, *run.model.conditions)]
-    anchored = {s.name for e in (*exprs, *(s.expr for run in runs for s in run.series)) for s in find(e, State) if not s.by}
+    anchored = {
+        s.name
+        for e in (*exprs, *(s.expr for run in runs for s in run.series))
+        for s in find(e, State)
+        if not s.by
+    }
     if loose := [state for state in runs[0].model.states if state not in anchored]:
         message = (
             f"Only derivatives of {listed(loose)} matter here, so its level is arbitrary. "
@@ -148,7 +178,9 @@ def classical_check(polished: Polished) -> Iterator[Check]:
 
     run, frame = shape.runs[0], shape.frames[0]
     points = scatter(frame.axes, 200, np.random.default_rng(0))
-    found = cross_check(run, unknowns.values(polished.point.shared), {n: function(n) for n in unknowns.splines}, points)
+    found = cross_check(
+        run, unknowns.values(polished.point.shared), {n: function(n) for n in unknowns.splines}, points
+    )
     if found:
         ours = polished.trained(0).values(points)
         theirs = np.array([found[0][state] for state in frame.states])
@@ -156,5 +188,9 @@ def classical_check(polished: Polished) -> Iterator[Check]:
         share = float(np.max(np.sqrt(np.mean((ours - theirs) ** 2, axis=1)) / size))
         agrees = share < max(0.01, 0.5 * polished.misfit, 5 * found[1])
         message = f"A classical solver, given the same values, {'agrees to' if agrees else 'differs by'} {share:.1e} of the signal."
-        remedy = "" if agrees else " Unless the solution is very sensitive, as in chaos, distrust it between the readings."
+        remedy = (
+            ""
+            if agrees
+            else " Unless the solution is very sensitive, as in chaos, distrust it between the readings."
+        )
         yield Check("cross_check", "warning" if run.series else "error", agrees, message + remedy)
