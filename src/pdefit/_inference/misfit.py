@@ -32,7 +32,7 @@ class Misfit:
 
     @property
     def suspect(self) -> bool:
-        return self.gross or (self.ratio > 1.5 and self.share > 0.2) or (self.ratio > 8 and self.share > 0.02)
+        return self.gross or (self.ratio > 1.5 and self.share > 0.2) or (self.ratio > 2 and self.share > 0.03)
 
 
 def misfit_of(sensors: Sensors, residual: Array, spikes: Mask) -> Misfit:

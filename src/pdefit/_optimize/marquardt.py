@@ -85,7 +85,7 @@ def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int
     """Undamped steps, shortened where they overshoot, until under `tolerance` of the cost is left to gain."""
     while True:
         normal = Normal(objective, point)
-        factor = normal.factor()
+        factor = normal.factor(last=True)
         direction, _ = factor.step(normal.gradient, *room(objective, point))
         for length in 0.5 ** np.arange(_TRIALS):
             step = Step.at(objective, point.moved(direction, length))

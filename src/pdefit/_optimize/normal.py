@@ -14,7 +14,7 @@ from .._records import Array, Mask
 from .objective import Linear, Objective, Point
 
 # Jacobians beyond this many bytes are computed again when needed, so that a long record fits in memory.
-_KEPT_BYTES = 400e6
+_KEPT_BYTES = 250e6
 
 
 class Normal:
@@ -30,7 +30,7 @@ class Normal:
         self._kept: list[Linear | None] = []
         local = objective.ridge * point.local
         shared = self.corner @ (point.shared - objective.centre) - objective.tilt
-        grams: list[Any] = [np.zeros((size, size)) for _ in range(groups)]
+        grams: list[Any] = [np.zeros((size, size))] * groups
         room = _KEPT_BYTES
         for block in objective.blocks:
             linear = block.linear(point)
@@ -89,26 +89,34 @@ class Normal:
         """The smallest shift of the diagonal that rounding errors in the matrix do not swamp."""
         return 2e-16 * max((float(np.trace(gram)) for gram in self.grams), default=0.0)
 
-    def factor(self, damping: float = 0.0) -> "Factor":
-        """Factor with at least this damping, and more if rounding makes the matrix indefinite."""
-        damping = max(damping, self.rounding() - self.objective.ridge, 0.0)
+    def factor(self, damping: float = 0.0, last: bool = False) -> "Factor":
+        """Factor with at least this damping, and more if rounding makes the matrix indefinite.
+
+        The `last` factor takes the matrix's place in memory.
+        """
+        rounding = self.rounding()
+        damping = max(damping, rounding - self.objective.ridge, 0.0)
         for _ in range(12):
             try:
-                return Factor(self, damping)
+                return Factor(self, damping, last)
             except LinAlgError:
-                damping = max(10 * damping, self.rounding(), 1e-300)
+                damping = max(10 * damping, rounding, 1e-300)
+            if last:
+                self.grams = Normal(self.objective, self.point).grams
         raise FloatingPointError("The normal equations are not finite.")
 
 
 class Factor:
     """The Cholesky factor L of the groups' part, and the Schur complement that is left for the shared part."""
 
-    def __init__(self, normal: Normal, damping: float) -> None:
+    def __init__(self, normal: Normal, damping: float, last: bool) -> None:
         self.normal, self.damping = normal, damping
         self._diagonal: list[Array] = []
         self._below: dict[int, tuple[Array, Array]] = {}  # L[k + 1, k] = b uᵀ, as (b, u)
         for group, gram in enumerate(normal.grams):
             matrix = np.array(gram.T, order="F")
+            if last:
+                normal.grams[group] = gram[:0].copy()
             matrix[np.diag_indices_from(matrix)] += damping + normal.objective.ridge
             if group - 1 in self._below:
                 b, u = self._below[group - 1]

@@ -23,6 +23,7 @@ class Chart:
     free: np.ndarray | None = None
     tangent: bool = False
     held: Array | None = None  # the shared parameters, if the optimiser is not to see them
+    first: int = 0  # the window of the optimiser's first group
 
     def shared(self, point: Point) -> Array:
         return point.shared if self.held is None else self.held
@@ -52,7 +53,7 @@ class Weighted:
 
     @property
     def groups(self) -> tuple[int, ...]:
-        return self.sheet.groups
+        return tuple(group - self.chart.first for group in self.sheet.groups)
 
     def evaluated(self, point: Point) -> tuple[Networks, list[Known]]:
         # An optimiser asks for the derivatives at the point whose residuals it has just accepted.

@@ -101,6 +101,12 @@ class Sheet:
             evaluate(term.formula.expr, table, partial(self._function, n, table, values))
         return tables
 
+    def forget(self) -> None:
+        """Free what was kept to make the next evaluation quick."""
+        self._designs.clear()
+        for slot in self._slots:
+            slot.features = None
+
     def residual(self, tables: list[Known]) -> Array:
         residual = np.empty(self.rows)
         for term, span, table in zip(self.terms, self.spans, tables, strict=True):

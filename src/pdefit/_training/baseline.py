@@ -10,6 +10,7 @@ from .._pinn.solution import Solution, Trained
 from .._problem import Problem
 from .._readings import read
 from .journal import Journal
+from .rounds import train_round
 from .start import first_shape
 from .trainer import Trainer
 
@@ -20,7 +21,7 @@ def fit_readings_alone(problem: Problem, steps: int = 60) -> Solution:
         shape = first_shape(runs, settings)
         nothing = Observations([replace(run, series=()) for run in runs])
         trainer = Trainer(shape, nothing, settings, Journal(), np.random.default_rng(settings.seed))
-        trainer.round(0.0, steps)
+        train_round(trainer, 0.0, steps)
     weights = trainer.point.local
     trained = Trained(shape.frames[0], shape.network, weights, 0 * weights, weights[:, None][:, :0])
     return Solution(trained.frame, lambda: trained)

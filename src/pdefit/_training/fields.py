@@ -14,6 +14,7 @@ from .._pinn.solution import Solution, Trained
 from .._records import Array
 from .polish import polish
 from .polished import Polished
+from .rounds import train_round
 from .settling import Ending
 from .trainer import Trainer
 from .uncertainty import Uncertainty, directions
@@ -48,7 +49,7 @@ def _finished(trainer: Trainer, polished: Polished) -> Polished:
     best = polished
     while best.misfit > _FINE and trainer.work < limit:
         for _ in range(5):
-            trainer.round(strength / 5, 12, hold=True)
+            train_round(trainer, strength / 5, 12, hold=True)
         latest = polish(trainer, strength, 2, adapt=False)
         stalled = latest.misfit > 0.8 * best.misfit
         best = min(best, latest, key=lambda candidate: candidate.misfit)

@@ -32,7 +32,7 @@ def polish(
     chart, point = trainer.chart(tangent=True)
     shape, noisy = trainer.shape, trainer.misfit > NOISY
     adapt &= trainer.sensors.count > 0
-    physics = trainer.collocation(trainer.pool(), 2.0)
+    physics = trainer.collocation(trainer.pool(), 1.0 if trainer.long_record else 2.0)
     trained = trainer.objective(
         trainer.data(), physics, strength / 10 if trainer.sensors.count else strength, Chart()
     )
@@ -42,12 +42,12 @@ def polish(
         / rows
         / (_FREEDOM_NOISY if noisy else _FREEDOM_EXACT) ** 2
     )
-    hold = not adapt or trainer.holds_functions
+    hold = not adapt or (trainer.holds_shared and (noisy or bool(trainer.priors.smoothness)))
     for _ in range(passes):
         objective = replace(trainer.objective(trainer.data(), physics, strength, chart), ridge=ridge)
         inner = replace(objective, low=point.shared, high=point.shared) if hold else objective
         step, factor = gauss_newton(inner, point, float(np.clip(10 / rows, 1e-3, 1e-2)) if noisy else 0.1, 8)
-        trainer.work += 2 * nominal_seconds(objective, shape)
+        trainer.work += 2 * nominal_seconds(objective, shape, shape.windows)
         tangent = tangent_at(trainer, step, factor)
         del factor
         again = adapt and _update_priors(trainer, tangent, step.point, thorough)
@@ -75,8 +75,8 @@ def polish(
         if not again:
             break
     trainer.polished_misfit = polished.misfit
-    if adapt and trainer.priors.smoothness:
-        trainer.point, trainer.holds_functions = Point(trainer.point.local, point.shared), True
+    if adapt and (trainer.priors.smoothness or trainer.long_record):
+        trainer.point, trainer.holds_shared = Point(trainer.point.local, point.shared), True
     return polished
 
 

@@ -84,7 +84,7 @@ class Polished:
     def centred(self) -> Objective:
         """The objective, tilted so that its optimum is the estimate."""
         normal = Normal(self.objective, self.point)
-        slope = normal.factor().reduced(normal.gradient)[1]
+        slope = normal.factor(last=True).reduced(normal.gradient)[1]
         low, high = room(self.objective, self.point)
         margin = 0.1 * np.sqrt(self.regression.variance * np.diag(inverse(self.tangent.schur)))
         return replace(self.objective, tilt=np.where(np.minimum(-low, high) > margin, slope, 0.0))

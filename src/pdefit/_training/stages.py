@@ -5,11 +5,13 @@ import logging
 from dataclasses import replace
 
 from .._inference.noise import CLEAN
+from .._optimize import Point
 from .._pinn.blocks import Chart
 from .growth import grow, move_far_edges, rescale_hidden_states
 from .identify import unfixed_constants
 from .polish import FIRM, USUAL_STRENGTH, next_strength, polish
 from .polished import Polished
+from .rounds import follow, train_round
 from .settling import Ending, compared, state_samples, unsettled
 from .start import keep_signs, warm_up
 from .trainer import NOISY, Trainer
@@ -33,7 +35,7 @@ class Course:
         trainer = self.trainer
         warm_up(trainer, attempt)
         # Exact readings are asked for five digits, which a polish now would be too early to give.
-        ending = self.settle(1 if 1e-4 < trainer.misfit < 1e-2 else 0)
+        ending = self.settle(int(1e-4 < trainer.misfit < 1e-2 and not trainer.long_record))
         for _ in range(4):
             if ending.trouble or not move_far_edges(trainer):
                 return ending
@@ -70,7 +72,8 @@ class Course:
                 break
             if after.fresh.defect > 2 * after.defect:
                 trainer.density, trainer.plenty = min(1.3 * trainer.density, 4.0), min(2 * trainer.plenty, 16)
-            trainer.plenty = max(trainer.plenty, 8 if stage > 2 else 0)
+            if stage > 2 and not trainer.long_record:
+                trainer.plenty = max(trainer.plenty, 8)
             slow = (rounds >= 3 and before.fresh.defect < 2 * after.fresh.defect) or (cramped and level)
             # Growth makes a step two or three times dearer, and pays only after a few rounds.
             grown = slow and trainer.work + 2.5 * effort < self.budget and grow(trainer, after, growths)
@@ -109,11 +112,12 @@ class Course:
         from .._optimize.descent import adam_then_lbfgs
 
         trainer, settings, strength = self.trainer, self.trainer.settings, 0.3
-        objective = trainer.objective(trainer.data(), trainer.collocation(trainer.pool()), strength, Chart())
+        chart, start = Chart(trainer.point.local), Point(0 * trainer.point.local, trainer.point.shared)
+        objective = trainer.objective(trainer.data(), trainer.collocation(trainer.pool()), strength, chart)
         steps = adam_then_lbfgs(
-            objective, trainer.point, settings.adam_steps, settings.learning_rate, settings.lbfgs_steps
+            objective, start, settings.adam_steps, settings.learning_rate, settings.lbfgs_steps
         )
-        trainer.follow(steps, objective, Chart(), strength)
+        follow(trainer, steps, objective, chart, strength)
         ending = self.judged(compared(trainer, self.polished(thorough=True), self.polished(thorough=False)))
         return replace(
             ending, trouble=ending.trouble and "It had not settled. Raise adam_steps or lbfgs_steps."
@@ -127,7 +131,8 @@ class Course:
 
     def practise(self, rounds: int) -> None:
         for _ in range(rounds):
-            self.trainer.round(self.training_strength, _ROUND, hold=self.trainer.holds_functions)
+            steps = _ROUND // 2 if self.trainer.long_record and rounds == 1 else _ROUND
+            train_round(self.trainer, self.training_strength, steps, hold=self.trainer.holds_shared)
             if self.trainer.work > self.budget:
                 break
 

@@ -17,6 +17,7 @@ from .._pinn.trial import Shape
 from .._problem import Settings
 from .._readings import Run
 from .._records import Array
+from .rounds import PART, train_round
 from .trainer import Trainer
 
 _DEPTH = 3
@@ -45,8 +46,8 @@ def _turns(run: Run) -> Array:
 def warm_up(trainer: Trainer, attempt: int) -> None:
     """Bring the networks near a solution. Each attempt goes about it in another way."""
     if not trainer.sensors.count:
-        trainer.round(1.0, 12)
-        trainer.round(1.0, 12)
+        train_round(trainer, 1.0, 12, lead=True)
+        train_round(trainer, 1.0, 12, lead=True)
         # Nothing but the equation shapes a forward solution, so corners keep their weight unless they are singular.
         whole = trainer.pool().defect
         trainer.tapered = True
@@ -62,15 +63,21 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     keep_signs(trainer, of_all=attempt < 2 and not (seen and attempt == 0))
     if attempt == 0:
         for strength in (0.03, 0.3) if seen else (0.1, 1.0, 1.0):
-            trainer.round(strength, 6)
+            train_round(trainer, strength, 6, lead=True)
     elif attempt == 1:
         # As in shooting: first a true solution for the starting values, then the values.
-        trainer.round(1.0, 12, hold=True)
+        train_round(trainer, 1.0, 12, hold=True, lead=True)
         for strength in (1.0, 1.0, 3.0):
-            trainer.round(strength, 12)
+            train_round(trainer, strength, 12, lead=True)
     else:
         for strength in (0.003, 0.01, 0.03, 0.1, 0.3):
-            trainer.round(strength, 12)
+            train_round(trainer, strength, 12, lead=True)
+    if trainer.long_record:
+        # The windows are much alike, so the trained ones are a far better start for the rest than chance.
+        train_round(trainer, 1.0, 12, lead=True)
+        trained = trainer.point.local[np.arange(trainer.shape.windows) % PART]
+        trainer.point, trainer.damping = Point(trained, trainer.point.shared), 1e-2
+        train_round(trainer, 0.3, 9)
 
 
 def keep_signs(trainer: Trainer, of_all: bool) -> None:
@@ -94,12 +101,12 @@ def _expressions(trainer: Trainer) -> list[Expr]:
 
 
 def _follow_readings(trainer: Trainer) -> None:
-    trainer.round(0.0, 8)
+    train_round(trainer, 0.0, 8, lead=True)
     for _ in range(4):
         before = trainer.misfit
         if before < 0.02 or before < 2 * _roughness(trainer):
             break
-        trainer.round(0.0, 8)
+        train_round(trainer, 0.0, 8, lead=True)
         if trainer.misfit > 0.8 * before:
             break
 
@@ -110,16 +117,8 @@ def _field_is_seen(trainer: Trainer) -> bool:
         if measured_states(run) != set(run.model.states):
             return False
         for name in run.model.coordinates:
-            if (
-                len(
-                    np.unique(
-                        np.concatenate(
-                            [s.coordinates.get(name, [])[:: 1 + len(s.values) // 500] for s in run.series]
-                        )
-                    )
-                )
-                < 6
-            ):
+            places = [s.coordinates.get(name, [])[:: 1 + len(s.values) // 500] for s in run.series]
+            if len(np.unique(np.concatenate(places))) < 12:
                 return False
     return True
 
@@ -149,8 +148,7 @@ def _needs_search(trainer: Trainer) -> bool:
 def _regress(trainer: Trainer, elsewhere: bool, starts: int = 60, finalists: int = 4) -> None:
     """Search the constants over signs and decades with the networks held, and refine the best few."""
     rng, unknowns, point = trainer.rng, trainer.shape.unknowns, trainer.point
-    physics = trainer.collocation(trainer.pool(), 0.5)
-    physics = [physics[n] for n in rng.permutation(len(physics))[:6]]
+    physics = trainer.collocation(trainer.pool(among=trainer.physics()[:PART]), 0.5)
     whole = trainer.objective(trainer.data()[:2], physics, 1.0, Chart())
     objective = replace(whole, blocks=[OnlyShared(block, point.local) for block in whole.blocks])  # type: ignore[arg-type]
     searched = [index for name, index in unknowns.constants.items() if unknowns.declared[name].guess is None]

@@ -1,14 +1,13 @@
 """A fit in progress: the networks, the rows they are trained on, and the steps that move them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
 from .._inference.noise import CLEAN, first_noise
 from .._inference.sensors import sensors_of
-from .._optimize import Objective, Point, Step, levenberg_marquardt
+from .._optimize import Objective, Point
 from .._pinn.blocks import Chart, Weighted
 from .._pinn.corners import taper
 from .._pinn.network import BATCH
@@ -64,15 +63,19 @@ class Trainer:
         self.misfit = np.inf  # of the readings in the last step, as a share of the signal
         self.polished_misfit = self.least_misfit = np.inf
         self.tapered = self.sensors.count > 0
-        self.signs = np.zeros(
-            len(shape.unknowns.scale)
-        )  # that the shared parameters must keep; zero for either
-        self.holds_functions = False  # once they are estimated, training learns the solution that they give
+        self.signs = np.zeros(len(shape.unknowns.scale))  # to be kept; zero for either
+        self.holds_shared = False  # if so, training learns the solution for the polished values
         self.adopt(shape, Point(shape.random_weights(rng, SHARPNESS), shape.unknowns.start()))
+        if self.long_record:
+            self.plenty = 2
 
     def adopt(self, shape: Shape, point: Point) -> None:
         sheets = self.observations.sheets(shape.settings), self.held_out.sheets(shape.settings)
-        self.shape, self.point, (self.data_sheets, self._held_sheets) = shape, point, sheets
+        self.shape, self.point, (self.data_sheets, self.held_out_sheets) = shape, point, sheets
+
+    @property
+    def long_record(self) -> bool:
+        return self.shape.windows > 12 and self.sensors.count > 20 * self.shape.windows
 
     @property
     def points(self) -> int:
@@ -96,17 +99,28 @@ class Trainer:
         weights = self.weights
         return [Weighted(sheet, weights[readings_of(sheet)]) for sheet in self.data_sheets]
 
-    def pool(self, chart: Chart | None = None, point: Point | None = None) -> Pool:
-        """Fresh collocation points, with the residuals of the networks in training or of the given ones."""
-        chart, point = chart or Chart(), point or self.point
-        blocks, residuals = [], []
+    def physics(self) -> list[Weighted]:
+        """Fresh collocation points, weighted so far only by their share of the domain."""
+        blocks = []
         for run, setting in zip(self.shape.runs, self.shape.settings, strict=True):
             for sheet in physics_sheets(run.model, setting, self.points, self.rng, self.plenty):
-                _, tables = Weighted(sheet, np.zeros(0), chart).evaluated(point)
-                weight = _shares(sheet) / sheet.norms(point.shared, tables)
-                weight *= taper(run.model, sheet) if self.tapered else 1.0
-                blocks.append(Weighted(sheet, weight))
-                residuals.append(sheet.residual(tables) * weight)
+                blocks.append(
+                    Weighted(sheet, _shares(sheet) * (taper(run.model, sheet) if self.tapered else 1.0))
+                )
+        return blocks
+
+    def pool(
+        self, chart: Chart | None = None, point: Point | None = None, among: Sequence[Weighted] | None = None
+    ) -> Pool:
+        """The physics with the residuals of the networks in training, or of the given ones."""
+        chart, point = chart or Chart(), point or self.point
+        blocks, residuals = [], []
+        for block in self.physics() if among is None else among:
+            _, tables = replace(block, chart=chart).evaluated(point)
+            weight = block.weight / block.sheet.norms(point.shared, tables)
+            blocks.append(Weighted(block.sheet, weight))
+            residuals.append(block.sheet.residual(tables) * weight)
+            block.sheet.forget()
         return Pool(blocks, residuals, self.shape.windows)
 
     def collocation(self, pool: Pool, times: float = 1.0) -> list[Weighted]:
@@ -141,62 +155,6 @@ class Trainer:
         start = np.zeros((self.shape.windows, size if free is None else len(free)))
         return Chart(self.point.local, free, tangent), Point(start, self.point.shared)
 
-    def round(self, strength: float, steps: int, *, hold: bool = False) -> None:
-        """Train on one sample of rows. Without `strength`, on the readings alone; `hold` fixes the unknowns."""
-        most = max(2 * BATCH, self.points * 2 // 3 // BATCH * BATCH)
-        data = [thinned(block, block.residual(self.point), most, self.rng) for block in self.data()]
-        physics = self.collocation(self.pool()) if strength else []
-        chart, start = self.chart(tangent=False)
-        if hold or not strength:
-            chart, start = replace(chart, held=start.shared), Point(start.local, np.zeros(0))
-        objective = self.objective(data, physics, strength, chart)
-        self.follow(
-            islice(levenberg_marquardt(objective, start, 3 * self.damping), steps), objective, chart, strength
-        )
-
-    def follow(self, steps: Iterable[Step], objective: Objective, chart: Chart, strength: float) -> None:
-        """Take an optimiser's steps, and write each in the journal."""
-        work = nominal_seconds(objective, self.shape)
-        held = self._held_out()
-        for step in steps:
-            self.point = Point(chart.network(step.point.local, slice(None))[0], chart.shared(step.point))
-            self.damping = min(step.damping, 1.0) or self.damping
-            self.work += work
-            losses = self.losses(objective, step.residuals, strength)
-            self.misfit = losses.get("data", 0.0) ** 0.5
-            self.least_misfit = min(self.least_misfit, self.misfit)
-            if held:
-                losses["held-out"] = sum(float(np.sum(block.residual(self.point) ** 2)) for block in held)
-            stage = "equation and readings" if strength else "readings alone"
-            self.journal.record(
-                stage if self.sensors.count else "equation",
-                losses,
-                self.shape.unknowns.values(self.point.shared),
-            )
-
-    def losses(self, objective: Objective, residuals: Sequence[Array], strength: float) -> dict[str, float]:
-        losses: dict[str, float] = {}
-        for block, residual in zip(objective.blocks, residuals, strict=True):
-            assert isinstance(block, Weighted)
-            for term, span in zip(block.sheet.terms, block.sheet.spans, strict=True):
-                scale = self.shape.windows * (1.0 if term.kind == "data" else strength**2)
-                kind = "conditions" if term.kind == "links" else term.kind
-                losses[kind] = losses.get(kind, 0.0) + float(residual[span] @ residual[span]) / scale
-        return losses
-
-    def _held_out(self) -> list[Weighted]:
-        """For the history only. Its sample has a generator of its own, so training is the same without it."""
-        if not self._held_sheets:
-            return []
-        weights, rng = self.noise.weights(self.sensors), np.random.default_rng(0)
-        usual = {
-            s.name: weights[span].max()
-            for s, span in zip(self.observations.series, self.observations.spans, strict=True)
-        }
-        own = np.concatenate([np.full(len(s.values), usual.get(s.name, 0.0)) for s in self.held_out.series])
-        blocks = [Weighted(sheet, own[readings_of(sheet)] / len(own) ** 0.5) for sheet in self._held_sheets]
-        return [thinned(block, np.zeros(block.sheet.rows), 4 * BATCH, rng) for block in blocks]
-
 
 def window_size(residuals: Sequence[Array], windows: int) -> float:
     """The length of the weighted residual in an average window."""
@@ -212,10 +170,10 @@ def _shares(sheet: Sheet) -> Array:
     )
 
 
-def nominal_seconds(objective: Objective, shape: Shape) -> float:
+def nominal_seconds(objective: Objective, shape: Shape, windows: int) -> float:
     """What a step costs on two cores, from the sizes alone."""
     size, shared = min(shape.network.size, _MOST_FREE), len(objective.centre)
-    seconds = shape.windows * (2e-11 * size**3 + 1e-10 * size * shared * (size + shared))
+    seconds = windows * (2e-11 * size**3 + 1e-10 * size * shared * (size + shared))
     for block in objective.blocks:
         assert isinstance(block, Weighted)
         sheet = block.sheet
