@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._batch import fit_many
     from ._errors import InputError
     from ._fit import fit, solve
     from ._pinn.solution import Solution
@@ -23,6 +24,7 @@ __all__ = [
     "Solution",
     "Unknown",
     "fit",
+    "fit_many",
     "load",
     "simulate",
     "solve",
@@ -30,6 +32,7 @@ __all__ = [
 
 # Names load on first use, because importing JAX takes longer than a small fit.
 _HOMES = {
+    "._batch": ("fit_many",),
     "._errors": ("InputError",),
     "._fit": ("fit", "solve"),
     "._pinn.solution": ("Solution",),

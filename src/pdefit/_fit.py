@@ -10,8 +10,8 @@ from ._pinn.numerics import engine_numerics
 from ._problem import Problem, read_problem, require_forward
 from ._readings import Readings, read
 from ._records import Progress
-from ._result import Result
-from ._training import Journal, assess, screen, train
+from ._result import Result, write_file
+from ._training import Checkpoint, Journal, assess, screen, train
 
 Reporter = Callable[[Progress], None] | None
 
@@ -25,7 +25,7 @@ def fit(
     `Data`. Other keywords override its `Settings`. `progress` is called after every step.
     Ctrl-C keeps the best fit so far, marked as not converged.
     """
-    problem = _with_settings(problem, settings)
+    problem = with_settings(problem, settings)
     problem = problem if data is None else problem.with_data(data)
     journal = Journal(problem.settings.max_seconds, progress)
     return _run(problem, read(problem), journal)
@@ -39,7 +39,7 @@ def solve(
     **settings: Any,
 ) -> Result:
     """Solve the problem forward with the network. `values` sets its unknowns: numbers, or texts for functions."""
-    problem = _with_settings(problem, settings).with_values(values or {})
+    problem = with_settings(problem, settings).with_values(values or {})
     journal = Journal(problem.settings.max_seconds, progress)
     readings = read(problem, forward=True)
     for run in readings.runs:
@@ -48,18 +48,26 @@ def solve(
 
 
 def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
+    checkpoint = None
+    if problem.settings.checkpoint:
+        checkpoint = Checkpoint(problem, readings.runs, write_file)
+        problem = with_settings(problem, {"checkpoint": None})  # a saved fit names none of the user's folders
     with engine_numerics():
         screened = screen(readings.runs, problem.settings)
         try:
-            ending = train(screened, problem.settings, journal)
+            ending = train(screened, problem.settings, journal, checkpoint)
         except FloatingPointError:
             raise InputError(
                 "The equations are not finite where the fit starts. Look for a division by zero, or a root or "
                 "logarithm of a negative number, in the domain; bound the unknowns with min and max, or give a guess."
             ) from None
-        return Result(assess(problem, screened, ending, readings.understood))
+        outcome = assess(problem, screened, ending, readings.understood)
+    if checkpoint:
+        checkpoint.finish()
+        outcome = replace(outcome, checks=(*outcome.checks, *filter(None, [checkpoint.check])))
+    return Result(outcome)
 
 
-def _with_settings(problem: Problem | str | Path, settings: Mapping[str, Any]) -> Problem:
+def with_settings(problem: Problem | str | Path, settings: Mapping[str, Any]) -> Problem:
     problem = problem if isinstance(problem, Problem) else read_problem(problem)
     return replace(problem, settings={**asdict(problem.settings), **settings}) if settings else problem

@@ -1,5 +1,6 @@
 """The commands, their options and their help."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -56,6 +57,9 @@ Directory = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the text.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]
 MaxSeconds = Annotated[float | None, Option(metavar="S", help="Stop then, and keep the best so far.")]
+CheckpointPlace = Annotated[
+    str | None, Option(metavar="FILE", help="Save progress here, and resume from it. By default inside -o.")
+]
 
 
 def _print_version(wanted: bool) -> None:
@@ -73,28 +77,51 @@ def _options(
     pass
 
 
-@_command(f"fit {_ROD}", "fit rod.toml --data run2.csv -o run2")
+@_command(f"fit {_ROD}", "fit rod.toml --data run2.csv -o run2", "fit rod.toml runs/ --jobs 4 -o fits")
 def fit(
-    source: Source,
+    sources: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="A problem file (TOML), unless -e is given; then any readings."),
+    ],
     equations: Equations = None,
     unknowns: Unknowns = None,
     conditions: Conditions = None,
     values: Values = None,
-    data: DataFile = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Readings in place of the problem's. Repeat it, or name a folder."),
+    ] = None,
     directory: Directory = None,
     as_json: Json = False,
     seed: Seed = None,
     holdout: Annotated[float | None, Option(metavar="SHARE", help="Keep this share out of training.")] = None,
     max_seconds: MaxSeconds = None,
+    checkpoint: CheckpointPlace = None,
+    jobs: Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="Fit so many files at once.")] = 1,
 ) -> None:
-    """Find the unknowns from readings."""
-    from .output import deliver
+    """Find the unknowns from readings.
+
+    Several data files, or a folder, are fitted one by one and give one table.
+    """
+    from .output import checkpoint_place, deliver
     from .problems import stated_problem
 
-    problem = stated_problem(source, data, equations or [], unknowns or [], conditions or [], values or [])
-    from .._fit import fit
+    files = [*(sources if equations else sources[1:]), *(data or [])]
+    many = len(files) > 1 or any(map(os.path.isdir, files))
+    only = files[0] if files and not (many or equations) else None
+    problem = stated_problem(
+        sources[0], only, equations or [], unknowns or [], conditions or [], values or []
+    )
+    settings = {"seed": seed, "holdout": holdout, "max_seconds": max_seconds}
+    if many:
+        from .many import deliver_many
 
-    deliver(partial(fit, problem), directory, as_json, seed=seed, holdout=holdout, max_seconds=max_seconds)
+        deliver_many(problem, files, directory, as_json, jobs, checkpoint=checkpoint, **settings)
+    else:
+        from .._fit import fit
+
+        place = checkpoint_place(problem, checkpoint, directory)
+        deliver(partial(fit, problem), directory, as_json, checkpoint=place, **settings)
 
 
 @_command("solve rod.toml --set kappa=0.01 --set q=1 -o solved")
@@ -105,14 +132,18 @@ def solve(
     as_json: Json = False,
     seed: Seed = None,
     max_seconds: MaxSeconds = None,
+    checkpoint: CheckpointPlace = None,
 ) -> None:
     """Solve the problem forward, with the network."""
     from .._fit import solve
-    from .output import deliver
+    from .._problem import read_problem
+    from .output import checkpoint_place, deliver
     from .problems import assignments
 
-    work = partial(solve, problem, assignments(values or []))
-    deliver(work, directory, as_json, seed=seed, max_seconds=max_seconds)
+    stated = read_problem(problem)
+    work = partial(solve, stated, assignments(values or []))
+    place = checkpoint_place(stated, checkpoint, directory)
+    deliver(work, directory, as_json, seed=seed, max_seconds=max_seconds, checkpoint=place)
 
 
 @_command("predict run2 --at points.csv > predicted.csv")

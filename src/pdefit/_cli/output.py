@@ -1,12 +1,14 @@
 """What the commands print and write, and the status they end with."""
 
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
+from .._problem import Problem
 from .._report import printable, spreadsheet_cell
 from .._result import Result, check_directory
 from .._result.directory import REPORT
@@ -23,9 +25,7 @@ def deliver(work: Callable[..., Result], directory: Path | None, as_json: bool, 
     if directory:
         check_directory(directory)
     with progress_line() as progress:
-        result = work(
-            progress=progress, **{key: value for key, value in settings.items() if value is not None}
-        )
+        result = work(progress=progress, **given(settings))
     try:
         if directory:
             result.save(directory)
@@ -34,6 +34,15 @@ def deliver(work: Callable[..., Result], directory: Path | None, as_json: bool, 
     if directory and not as_json:
         typer.echo(f"\nReport: {printable(str(directory / REPORT))}")
     require_valid(result, explain=as_json)
+
+
+def given(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def checkpoint_place(problem: Problem, named: str | None, directory: Path | None) -> str | None:
+    """The option's, else the problem file's, else in the output directory."""
+    return named or problem.settings.checkpoint or (os.path.join(directory, "") if directory else None)
 
 
 def require_valid(result: Result, *, explain: bool) -> None:

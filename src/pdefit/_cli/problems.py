@@ -35,7 +35,7 @@ def stated_problem(
     if equations:
         if data or source.suffix.lower() == ".toml":
             raise InputError(
-                "With -e, the one file is the data. Give either a problem file, or DATA -e EQUATION."
+                "With -e, the file is the data. Give either a problem file, or DATA -e EQUATION."
             )
         declared = dict(map(_unknown, unknowns))
         constants = {name: value for name, value in given.items() if name not in declared}

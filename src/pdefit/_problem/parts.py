@@ -1,6 +1,7 @@
 """The sections of a problem: unknowns, data, experiments and settings."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -165,7 +166,7 @@ class Settings:
     max_seconds: float | None = None
     noise_model: str = "auto"
     intervals: str = "auto"  # "profile" walks the likelihood of every unknown
-    checkpoint: str | None = None  # a file that a long fit saves to, and resumes from
+    checkpoint: str | None = None  # a file or folder that a long fit saves to, and resumes from
     adam_steps: int = 5000
     learning_rate: float = 1e-3
     lbfgs_steps: int = 5000
@@ -192,6 +193,9 @@ class Settings:
             raise check.refuse("holdout", self.holdout, "a share from 0 to 0.9, such as 0.2")
         if self.max_seconds is not None:
             check.assign(self, max_seconds=check.number(self.max_seconds, "max_seconds", positive=True))
+        if (place := self.checkpoint) is not None:
+            place = os.fspath(place) if isinstance(place, os.PathLike) else place
+            check.assign(self, checkpoint=check.text(place, "checkpoint"))
         check.whole(self.adam_steps, "adam_steps", 0, 10**7)
         check.whole(self.lbfgs_steps, "lbfgs_steps", 0, 10**7)
         check.assign(self, learning_rate=check.number(self.learning_rate, "learning_rate", positive=True))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -318,6 +319,9 @@ def read_problem(path: str | PathLike[str]) -> Problem:
             if "file" in check.table(entry, f"[[data]] entry {n}"):
                 entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")
             entries["data"][n - 1] = check.build(Data, entry, f"[[data]] entry {n}")
+        if "checkpoint" in (settings := check.table(entries.get("settings", {}), "[settings]")):
+            place = os.path.join(path.parent, check.text(settings["checkpoint"], "[settings]: checkpoint"))
+            entries["settings"] = {**settings, "checkpoint": place}
         return Problem(**entries)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -1,6 +1,7 @@
 """Any source of readings to a table."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ _FORMATS = {
     **dict.fromkeys((".npz", ".npy"), "NumPy"),
     ".mat": "MATLAB",
 }
+_TEXTS = (".csv", ".tsv", ".txt", ".dat")
 _REFUSED = {
     **dict.fromkeys(
         (".pkl", ".pickle"), "is a pickle, which can run code and is never loaded. Save it as CSV or .npz."
@@ -35,6 +37,17 @@ _REFUSED = {
 
 def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def data_files(folder: Path) -> list[Path]:
+    """Those of a folder's files that are named as tables are, with run2 before run10."""
+    try:
+        paths = [p for p in folder.iterdir() if p.suffix.lower() in (*_TEXTS, *_FORMATS) and not p.is_dir()]
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from None
+    # Excel's lock files start with ~$.
+    shown = sorted(path for path in paths if not path.name.startswith((".", "~$")))
+    return sorted(shown, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name.casefold()))
 
 
 def load_table(entry: Data, measured: Measured = lambda names: []) -> Table:

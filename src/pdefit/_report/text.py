@@ -46,5 +46,9 @@ def _estimates(outcome: Outcome) -> str:
         return ""
     rows = [("Unknown", "Value", "Std. error", "95% interval")]
     rows += [(printable(name), *estimate_cells(estimate)) for name, estimate in outcome.params.items()]
+    return aligned(rows)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

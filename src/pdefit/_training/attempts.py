@@ -6,6 +6,7 @@ import numpy as np
 
 from .._pinn.observations import Observations
 from .._problem import Settings
+from .checkpoint import Checkpoint
 from .journal import Journal, OutOfTime
 from .screening import Screened
 from .settling import Ending
@@ -13,27 +14,36 @@ from .stages import BUDGET, Course
 from .start import first_shape
 from .trainer import Trainer
 
+INTERRUPTED = "It was interrupted"
 _ATTEMPTS = 3
 
 
-def train(screened: Screened, settings: Settings, journal: Journal) -> Ending:
+def train(
+    screened: Screened, settings: Settings, journal: Journal, checkpoint: Checkpoint | None = None
+) -> Ending:
     shape = first_shape(screened.runs(screened.training), settings)
     held_out = Observations(screened.runs(screened.held_out))
     size = max(1.0, shape.windows / 10)
     left = BUDGET * size
     endings: list[Ending] = []
+    if checkpoint:
+        checkpoint.resume(journal)
     for attempt in range(_ATTEMPTS):
         trainer = Trainer(
             shape, held_out, settings, journal, np.random.default_rng([settings.seed, 0, attempt])
         )
         course = Course(trainer, left, size)
+        if checkpoint:
+            checkpoint.follow(attempt, course)
         try:
             if settings.optimizer == "adam-lbfgs":
                 return course.descend()
             endings.append(course.run(attempt))
         except (KeyboardInterrupt, OutOfTime) as stop:
             journal.close()
-            reason = "It was interrupted" if isinstance(stop, KeyboardInterrupt) else "It reached max_seconds"
+            if checkpoint:
+                checkpoint.keep()
+            reason = INTERRUPTED if isinstance(stop, KeyboardInterrupt) else "It reached max_seconds"
             best = min([*endings, course.so_far()], key=_badness)
             return replace(best, trouble=f"{reason}; this is the best fit so far. Run it again for longer.")
         except FloatingPointError:

@@ -18,11 +18,13 @@ class Journal:
     ) -> None:
         self.started = time.perf_counter()
         self.max_seconds, self.progress = max_seconds, progress
+        self.after_step: Callable[[], None] | None = None
+        self._earlier = 0.0  # seconds of the runs that this one resumes
         self._rows: list[tuple[Mapping[str, float], Mapping[str, float], float]] = []
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self.started
+        return self._earlier + time.perf_counter() - self.started
 
     @property
     def steps(self) -> int:
@@ -30,15 +32,31 @@ class Journal:
 
     def record(self, stage: str, losses: Mapping[str, float], params: Mapping[str, float]) -> None:
         self._rows.append((losses, params, self.seconds))
+        if self.after_step:
+            self.after_step()
         if self.progress:
             self.progress(Progress(self.steps, stage, params))
-        if self.max_seconds and self.seconds > self.max_seconds:
+        if self.max_seconds and self.seconds - self._earlier > self.max_seconds:
             raise OutOfTime
 
-    def close(self) -> History:
-        """The history so far. Later work is neither limited nor reported."""
-        self.max_seconds = self.progress = None
+    def resume(self, history: History) -> None:
+        """Go on from an earlier run's steps. Its time does not count against `max_seconds`."""
 
+        def row(series: Mapping[str, np.ndarray], step: int) -> dict[str, float]:
+            return {name: float(values[step]) for name, values in series.items()}
+
+        self._rows = [
+            (row(history.losses, step), row(history.params, step), float(seconds))
+            for step, seconds in enumerate(history.seconds)
+        ]
+        self._earlier = float(history.seconds.max(initial=0.0))
+
+    def close(self) -> History:
+        """The history so far. Later work is neither limited, reported nor saved."""
+        self.max_seconds = self.progress = self.after_step = None
+        return self.history()
+
+    def history(self) -> History:
         def columns(rows: list[Mapping[str, float]]) -> dict[str, np.ndarray]:
             names = dict.fromkeys(name for row in rows for name in row)
             return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}

@@ -30,10 +30,13 @@ class Course:
         self.strength = 1.0 if self.forward else USUAL_STRENGTH
         self.last: Ending | None = None
         self.unfixed: list[int] = []
+        self.warm = False  # a checkpoint may say otherwise
 
     def run(self, attempt: int) -> Ending:
         trainer = self.trainer
-        warm_up(trainer, attempt)
+        if not self.warm:
+            warm_up(trainer, attempt)
+        self.warm = True
         # Exact readings are asked for five digits, which a polish now would be too early to give.
         ending = self.settle(int(1e-4 < trainer.misfit < 1e-2 and not trainer.long_record))
         for _ in range(4):
