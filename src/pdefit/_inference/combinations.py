@@ -26,7 +26,7 @@ def fixed_combinations(
     for row in rows:
         present = np.flatnonzero(np.abs(row) > 0.02)
         slopes = (row * scale * np.where(logarithmic, values, 1.0))[present]
-        members = [(names[i], float(values[i]), logarithmic[i]) for i in present]
+        members = [(names[i], float(values[i]), logarithmic[i]) for i in present.tolist()]
         texts.append(_written(members, slopes / slopes[0]))
     return texts
 

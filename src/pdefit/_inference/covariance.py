@@ -15,7 +15,7 @@ _MOST_ROWS = 40_000  # for choosing among them
 
 @dataclass(frozen=True)
 class Regression:
-    """The fit as a linear regression on the shared parameters, with the networks eliminated. Rows are weighted."""
+    """The fit as a weighted regression on the shared parameters, with the networks eliminated."""
 
     sensors: Sensors
     residual: Array

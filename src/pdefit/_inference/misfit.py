@@ -7,7 +7,7 @@ import numpy as np
 
 from .._readings import Series
 from .._records import Array, Check, Mask
-from .noise import CLEAN, chi_square_limit
+from .noise import chi_square_limit
 from .sensors import Sensors
 
 
@@ -23,8 +23,8 @@ class Misfit:
     def gross(self) -> bool:
         """Too large for a fit to be believed.
 
-        Without a stated noise, slow noise cannot be told from a misfit, and good field data miss a simple model
-        by ten times their scatter and a sixth of their signal. The cleaner the readings, the less is excused.
+        Without a stated noise, slow noise cannot be told from a misfit, and good field data miss a simple
+        model by ten times their scatter and a sixth of their signal. Cleaner readings are excused less.
         """
         if self.stated:
             return self.ratio > 1.3 and self.share > 0.03
@@ -55,19 +55,25 @@ def misfit_of(sensors: Sensors, residual: Array, spikes: Mask) -> Misfit:
 
 def readings_check(misfit: Misfit, series: Sequence[Series], residuals: Sequence[Array]) -> Check:
     """`residuals` are weighted, model less reading."""
-    if not misfit.gross:
-        close = misfit.ratio < 1.5 or misfit.share < CLEAN
-        message = "The model follows the readings to their noise."
-        if not close or misfit.ratio >= 1.5:
-            message = f"The model follows the readings to {100 * misfit.share:.2g}% of the signal."
-        return Check("fits_readings", "error", True, message)
-    return Check(
-        "fits_readings",
-        "error",
-        False,
-        f"The model misses the readings by {misfit.ratio:.2g} times their noise and {100 * misfit.share:.2g}% of "
-        f"the signal. {worst_place(series, residuals)} Look for a missing term, a wrong condition or a misplaced sensor.",
-    )
+    share = f"{percent(misfit.share)} of the signal"
+    if misfit.gross:
+        message = (
+            f"The model misses the readings by {rough(misfit.ratio)} times their noise and {share}. "
+            f"{worst_place(series, residuals)} "
+            "Look for a missing term, a wrong condition or a misplaced sensor."
+        )
+    else:
+        message = f"The model follows the readings to {'their noise' if misfit.ratio < 1.5 else share}."
+    return Check("fits_readings", "error", not misfit.gross, message)
+
+
+def rough(number: float) -> str:
+    """Two significant digits."""
+    return f"{float(f'{number:.2g}'):g}"
+
+
+def percent(share: float) -> str:
+    return f"{rough(100 * share)}%"
 
 
 def worst_place(series: Sequence[Series], residuals: Sequence[Array]) -> str:

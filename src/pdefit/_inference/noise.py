@@ -53,7 +53,7 @@ def fitted_noise(sensors: Sensors, residual: Array, mature: bool) -> Noise:
     """The noise model that the residuals suggest. Until a fit is `mature`, small spikes may be its own.
 
     A sensor's own level comes from its reading-to-reading scatter alone. Its whole residual would not do:
-    a sensor that is followed closely, as at a free edge, would gain weight and be followed more closely still.
+    a sensor that is followed closely, as at a free edge, would gain weight and be followed yet closer.
     """
     levels, spikes = np.empty(sensors.count), np.zeros(sensors.count, bool)
     for streams in sensors.quantities:

@@ -29,9 +29,8 @@ class Stream:
     def _nearest(self) -> np.ndarray:
         from scipy.spatial import KDTree
 
-        return KDTree(self.places).query(
-            self.places, list(range(2, 2 + min(_NEIGHBOURS, len(self.rows) - 1)))
-        )[1]
+        ranks = list(range(2, 2 + min(_NEIGHBOURS, len(self.rows) - 1)))
+        return np.asarray(KDTree(self.places).query(self.places, ranks)[1])
 
     def neighbours(self, own: np.ndarray) -> np.ndarray:
         """For some of the readings, by their place in the stream, the nearest others."""
@@ -42,7 +41,7 @@ class Stream:
         return around + (around >= own[:, None])
 
     def roughness(self, numbers: Array) -> float:
-        """The standard deviation of the part that is white: what differs from one reading to its neighbour."""
+        """The standard deviation of the white part, which differs from one reading to its neighbour."""
         if len(numbers) < 4:
             return float(np.sqrt(np.mean(numbers**2)))
         if self.ordered:

@@ -46,7 +46,7 @@ class Smoothness:
             variances.append(values[kept] / values[-1])
         smooth = reduce(np.kron, factors)[:, reduce(np.kron, variances) > _FLOOR]
         free = [np.ones(len(smooth)), *map(self.step, self.edges)]
-        # The basis rounds an edge off, and its place is known only so well: the coefficients beside it are freer.
+        # The basis rounds an edge off, and its place is uncertain: the coefficients beside it are freer.
         for argument, place in self.edges:
             spacing = np.diff(self.centres[argument])[0]
             steps = [self.step((argument, place + shift * spacing)) for shift in (-1, 0, 1)]

@@ -1,7 +1,8 @@
 """Blocks of residuals to their least-squares optimum. Nothing here knows a differential equation."""
 
+from .bounded import box_minimum
 from .marquardt import Step, gauss_newton, levenberg_marquardt, room
-from .normal import Factor, Normal, box_minimum
+from .normal import Factor, Normal
 from .objective import Block, Jacobian, Linear, Objective, Point
 
 __all__ = [

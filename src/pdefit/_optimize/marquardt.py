@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt with geodesic acceleration, and Gauss-Newton for objectives that are nearly quadratic."""
+"""Levenberg-Marquardt with geodesic acceleration, and Gauss-Newton for nearly quadratic objectives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Step:
 
 
 def room(objective: Objective, point: Point) -> tuple[Array, Array]:
-    """How far the shared parameters may move. A bound is approached but not reached: 1/L may be wanted there."""
+    """How far the shared parameters may move. A bound is never quite reached: 1/L may be wanted there."""
     share = np.where(objective.low == objective.high, 1.0, 0.95)
     # Left alone, a parameter in a denominator squares itself with every step towards infinity.
     most = 5 * np.maximum(np.abs(point.shared), 1.0)

@@ -8,9 +8,10 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, lapack
+from scipy.linalg import LinAlgError, cho_factor, lapack
 
 from .._records import Array, Mask
+from .bounded import box_minimum
 from .objective import Linear, Objective, Point
 
 # Jacobians beyond this many bytes are computed again when needed, so that a long record fits in memory.
@@ -107,7 +108,7 @@ class Normal:
 
 
 class Factor:
-    """The Cholesky factor L of the groups' part, and the Schur complement that is left for the shared part."""
+    """The Cholesky factor L of the groups' part, and the Schur complement left for the shared part."""
 
     def __init__(self, normal: Normal, damping: float, last: bool) -> None:
         self.normal, self.damping = normal, damping
@@ -179,29 +180,3 @@ class Factor:
         local, slope = self.reduced(gradient)
         shared, held = box_minimum(self._damped, slope, low, high)
         return Point(-self.backward(local + self._border @ shared), shared), held
-
-
-def box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[Array, Mask]:
-    """Minimise x'Mx/2 + slope'x within bounds, by a primal-dual active set."""
-    x = np.clip(0.0, low, high)
-    held = low == high
-    for sweep in range(30):
-        free = ~held
-        if free.any():
-            right = -slope[free] - matrix[np.ix_(free, held)] @ x[held]
-            x[free] = cho_solve(
-                cho_factor(matrix[np.ix_(free, free)], check_finite=False), right, check_finite=False
-            )
-        outside = (x < low) | (x > high)
-        x = np.clip(x, low, high)
-        force = matrix @ x + slope
-        # Releasing stops after a while, because the method can cycle on an ill-conditioned matrix.
-        released = (
-            held
-            & (((x < high) & (force < 0)) | ((x > low) & (force > 0)))
-            & (sweep < 8 and not outside.any())
-        )
-        if not (outside.any() or released.any()):
-            break
-        held = (held | outside) & ~released
-    return x, held

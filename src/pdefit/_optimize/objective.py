@@ -58,7 +58,7 @@ class Jacobian:
 
     def pull(self, rows: Array) -> Array:
         """[row, ...] to [parameter, ...]."""
-        return sum(piece @ rows[span] for piece, span in self._pieces())
+        return np.sum([piece @ rows[span] for piece, span in self._pieces()], axis=0)
 
     def push(self, parameters: Array) -> Array:
         """[parameter, ...] to [row, ...]."""
@@ -87,7 +87,7 @@ class Block(Protocol):
     def linear(self, point: Point) -> Linear: ...
 
     def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:
-        """The residual, and the gradient of half its square by each of the block's groups and by the shared part."""
+        """The residual, and the gradient of half its square by each group and by the shared part."""
 
 
 @dataclass(frozen=True)

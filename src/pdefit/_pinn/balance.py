@@ -24,12 +24,11 @@ from .._notation import (
     add,
     evaluate,
     find,
-    partial,
-    rewrite,
 )
 from .._readings import Run
 from .._records import Array
 from .axes import Axis
+from .jumps import given_value
 
 _SAMPLES = 512
 _Key = tuple[str, ...]
@@ -134,14 +133,10 @@ class _Balance:
         self.alike((100.0 if read else 2.0) if varying else 0.1, [spread, varying or _size_of(centre)])
 
     def _given(self, expr: Expr, state: str) -> Array | None:
-        states = find(expr, State)
-        if len(states) != 1 or (states[0].name, states[0].by) != (state, ()):
+        given = given_value(expr)
+        if not given or given[0].name != state or not self.is_known(given[1]):
             return None
-        slope = partial(expr, states[0])
-        rest = rewrite(expr, {states[0]: Number(0.0)}.get)
-        if not isinstance(slope, Number) or not self.is_known(rest):
-            return None
-        return np.nan_to_num(np.broadcast_to(-self.value(rest) / slope.value, _SAMPLES))
+        return np.nan_to_num(np.broadcast_to(self.value(given[1]), _SAMPLES))
 
     def alike(self, weight: float, sizes: Sequence[_Size | None]) -> _Size | None:
         present = [size for size in sizes if size is not None]
@@ -155,7 +150,7 @@ class _Balance:
         return (
             all(state.name in self.measured and not state.by for state in find(expr, State))
             and all(function.name in self.extent.inputs for function in find(expr, Function))
-            and not (find(expr, Parameter) or find(expr, Integral))
+            and not any(isinstance(node, Parameter | Integral) for node in find(expr, Expr))
         )
 
     def value(self, expr: Expr) -> Array:

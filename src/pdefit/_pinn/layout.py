@@ -11,6 +11,7 @@ from .._readings import Run
 from .._records import Array
 from .axes import Axis
 from .balance import Extent, magnitudes
+from .jumps import resolving_jumps
 from .physics import divisible
 from .splines import Spline
 from .unknowns import Unknowns
@@ -48,6 +49,7 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
             runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True
         )
     ]
+    frames = [resolving_jumps(run.model, frame) for run, frame in zip(runs, frames, strict=True)]
     declared = {name: unknown for run in runs for name, unknown in run.model.unknowns.items()}
     offsets = {}
     for run in runs:

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -137,7 +137,8 @@ def gradients(
     for z, h in zip(pull(mix)[0], entering, strict=True):
         # Written out, the sum over orders fuses into one loop; as a batched product it is far slower.
         h = jnp.concatenate([h, jnp.zeros((len(orders), 1, count)).at[0].set(1)], axis=1)
-        parts.append(sum(z[k][:, None] * h[k][None] for k in range(len(orders))).reshape(-1, count))
+        outer = reduce(jnp.add, [z[k][:, None] * h[k][None] for k in range(len(orders))])
+        parts.append(outer.reshape(-1, count))
     return jnp.concatenate(parts)
 
 

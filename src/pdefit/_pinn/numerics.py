@@ -18,7 +18,7 @@ def _libraries() -> ThreadpoolController:
 
 @contextmanager
 def engine_numerics() -> Iterator[None]:
-    """Float64; BLAS on one thread, since its threads fight XLA's; and silence about trial steps that overflow."""
+    """Float64; BLAS on one thread, since its threads fight XLA's; no warnings from trial steps."""
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
     with jax.enable_x64(True), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):

@@ -67,7 +67,7 @@ class Unknowns:
         return {name: float(shared[index] * self.scale[index]) for name, index in self.constants.items()}
 
     def start(self) -> Array:
-        """The user's guess or prior where there is one, and otherwise the magnitude, moved inside the bounds."""
+        """The user's guess or prior or else the magnitude, moved inside the bounds."""
         return (
             self.vector({name: _start(u, self.magnitudes[name]) for name, u in self.declared.items()}, 0.0)
             / self.scale

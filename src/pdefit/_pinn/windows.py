@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Frame:
     def windows(self) -> tuple[tuple[Axis, ...], ...]:
         *rest, last = self.axes
         edges = [last.low, *self.cuts, last.high]
-        return tuple((*rest, replace(last, low=a, high=b)) for a, b in zip(edges, edges[1:], strict=False))
+        return tuple((*rest, replace(last, low=a, high=b)) for a, b in pairwise(edges))
 
     def order(self, by: tuple[str, ...]) -> Order:
         return tuple(by.count(name) for name in self.coordinates)

@@ -32,10 +32,8 @@ class Series:
     @property
     def coordinates(self) -> dict[str, Array]:
         """Each reading's position and points together."""
-        return {
-            name: np.broadcast_to(at, self.values.shape)
-            for name, at in {**self.position, **self.points}.items()
-        }
+        fixed = {name: np.broadcast_to(at, self.values.shape) for name, at in self.position.items()}
+        return {**fixed, **self.points}
 
     def subset(self, rows: Mask) -> "Series":
         return replace(

@@ -43,7 +43,7 @@ def solutions(ending: Ending, doubt: Uncertainty | None) -> dict[str, Solution]:
 
 
 def _finished(trainer: Trainer, polished: Polished) -> Polished:
-    """Train on with the unknowns held, under an equation just strong enough to carry the field between readings."""
+    """Train on with the unknowns held, under an equation just strong enough to bridge the readings."""
     trainer.point = Point(trainer.point.local, polished.point.shared)
     trainer.plenty, limit, strength = 8, trainer.work + _FINISHING_WORK, min(polished.strength / 30, 0.2)
     best = polished

@@ -43,7 +43,7 @@ def _split(trainer: Trainer, polished: Polished) -> bool:
     residuals = polished.step.residuals
     for index, (block, residual) in enumerate(zip(polished.objective.blocks, residuals, strict=True)):
         excess = residual[1:] @ residual[:-1] if index < len(polished.data_sheets) else residual @ residual
-        costs[list(block.groups)] += max(excess, 0.0) / len(block.groups)
+        costs[list(block.groups)] += max(float(excess), 0.0) / len(block.groups)
     worst = costs >= 0.7 * costs.mean()
     if _bytes(trainer) * (1 + worst.mean()) > _MOST_BYTES:
         return False

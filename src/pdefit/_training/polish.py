@@ -38,7 +38,7 @@ def polish(
     )
     rows = max(trainer.sensors.count, shape.windows * trainer.points)
     ridge = (
-        sum(r @ r for r in trained.residuals(trainer.point))
+        sum(float(r @ r) for r in trained.residuals(trainer.point))
         / rows
         / (_FREEDOM_NOISY if noisy else _FREEDOM_EXACT) ** 2
     )

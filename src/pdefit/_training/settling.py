@@ -38,7 +38,9 @@ def compared(trainer: Trainer, before: Polished, after: Polished) -> Ending:
             state_samples(before, before), state_samples(after, before), after.shape.frames, strict=True
         ):
             spread = np.maximum(new.std(axis=1), 1e-3 * np.array(frame.spread))
-            field = max(field, float(np.max(np.sqrt(np.mean((new - old) ** 2, axis=1)) / spread)))
+            # A singular corner never settles, and does not matter.
+            squares = np.sort((new - old) ** 2)[:, : int(new.shape[1] * (0.9 if trainer.tapered else 1.0))]
+            field = max(field, float(np.max(np.sqrt(squares.mean(axis=1)) / spread)))
     # If the error goes as the equation's residual, this share of the change is still to come.
     left = 1 / float(np.clip(before.fresh.defect / max(after.fresh.defect, 1e-300) - 1, 1, 3))
     return Ending(trainer, after, left * (after.point.shared - before.point.shared), left * field)

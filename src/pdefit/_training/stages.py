@@ -63,7 +63,9 @@ class Course:
             self.practise(rounds)
             after = self.polished(thorough=stage < 3)
             ending, effort = compared(trainer, before, after), trainer.work - began
-            self.last = ending
+            # Two stages may agree by chance, so a forward solution is judged by its last two changes.
+            changes = ending.field_change, self.last.field_change / 4
+            ending = self.last = replace(ending, field_change=max(changes))
             if stage >= 3 and not self.unfixed and after.shape.windows < 20:
                 self.unfixed = unfixed_constants(after)
             level = after.misfit > 0.9 * before.misfit

@@ -34,6 +34,7 @@ def first_shape(runs: Sequence[Run], settings: Settings) -> Shape:
 def _turns(run: Run) -> Array:
     """Where the busiest of the sensors and inputs changes direction along the last coordinate."""
     last = run.model.coordinates[-1]
+    records: list[tuple[Array, Array, object]]
     records = [(s.points[last], s.values, s.expr) for s in run.series if list(s.points) == [last]]
     records += [(times, values, name) for name, (times, values) in run.inputs.items()]
     reach: dict[object, float] = {}
@@ -48,10 +49,11 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     if not trainer.sensors.count:
         train_round(trainer, 1.0, 12, lead=True)
         train_round(trainer, 1.0, 12, lead=True)
-        # Nothing but the equation shapes a forward solution, so corners keep their weight unless they are singular.
+        # Only the equation shapes a forward solution, so corners keep their weight unless singular.
         whole = trainer.pool().defect
         trainer.tapered = True
-        trainer.tapered = whole > 0.01 and trainer.pool().defect < 0.3 * whole
+        stretched = any(frame.axes[-1].gap for frame in trainer.shape.frames)
+        trainer.tapered = stretched or (whole > 0.01 and trainer.pool().defect < 0.3 * whole)
         return
     # The equation can only find its unknowns on a field that is roughly right.
     _follow_readings(trainer)
@@ -81,7 +83,7 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
 
 
 def keep_signs(trainer: Trainer, of_all: bool) -> None:
-    """Keep the present signs of all constants, or only of those that are divided by and so cannot pass zero."""
+    """Keep the present signs of all constants, or only of divisors, which cannot pass zero."""
     powers = [power for expr in _expressions(trainer) for power in find(expr, Power)]
     divisors = [p.base for p in powers if isinstance(p.exponent, Number) and p.exponent.value < 0]
     factors = {

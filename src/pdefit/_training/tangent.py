@@ -27,7 +27,7 @@ class Tangent:
 
     @property
     def information(self) -> Array:
-        """From the readings and pins. The equation's rows add only the networks' own stiffness, which is false."""
+        """From the readings and pins. The equation's rows add only the networks' false stiffness."""
         return self.regression.information + self.pins
 
     @property

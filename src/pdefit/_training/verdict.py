@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from .._classical import cross_check
+from .._inference.misfit import percent, rough
 from .._inference.noise import CLEAN
 from .._notation import State, find
 from .._pinn.blocks import Weighted
@@ -56,8 +57,9 @@ def fresh_points(polished: Polished) -> tuple[Check, float]:
         ), share
     subject = f"'{text}'" if text else "Continuity between the time windows"
     message = (
-        f"{subject} is unmet at fresh points, by {100 * min(share, 1e4):.2g}% of its terms. Check that the conditions agree "
-        "with the equation and the readings, and that the solution stays finite; or shorten the domain."
+        f"{subject} is unmet at fresh points, by {percent(min(share, 1e4))} of its terms. "
+        "Check that the conditions agree with the equation and the readings, "
+        "and that the solution stays finite; or shorten the domain."
     )
     return Check("equation", "error", False, message), share
 
@@ -66,7 +68,7 @@ def identifiability(found: Identified) -> Check:
     if not found.unfixed:
         return Check("identifiable", "error", True, "The readings fix every unknown.")
     if found.companions:
-        message = f"Only a prior separates {listed(found.unfixed)} from {listed(found.companions)}: the readings do not."
+        message = f"Only a prior separates {listed(found.unfixed)} from {listed(found.companions)}."
     elif len(found.unfixed) > 1:
         message = f"The readings cannot separate {listed(found.unfixed)}."
     else:
@@ -91,9 +93,12 @@ def noise_checks(
     unknowns, correlation = polished.shape.unknowns, doubt.spread.correlation
     noticeable = polished.misfit > CLEAN
     widening = max(doubt.widening[: len(unknowns.constants)], default=1.0)
-    widened = f" The intervals are up to {widening:.2g} times wider for it." if widening > 1.05 else ""
+    widened = f" The intervals are up to {rough(widening)} times wider for it." if widening > 1.05 else ""
     if noticeable and correlation > 0.2:
-        message = f"Residuals are correlated in time ({correlation:.2f} from one reading to the next).{widened} {place()}"
+        message = (
+            f"Residuals are correlated in time ({correlation:.2f} from one reading to the next)."
+            f"{widened} {place()}"
+        )
         yield Check(
             "independent_residuals",
             "warning",
@@ -106,7 +111,8 @@ def noise_checks(
         )
         bias = float(np.median(trace.values - trace.fitted))
         message = (
-            f"Sensors disagree: '{trace.name}' most, reading {abs(bias):.2g} {'above' if bias > 0 else 'below'} the model. "
+            f"Sensors disagree: '{trace.name}' most, "
+            f"reading {rough(abs(bias))} {'above' if bias > 0 else 'below'} the model. "
             "Check its position and calibration; if sensors have offsets of their own, set offsets = true."
         )
         yield Check("sensor_bias", "warning", False, message)
@@ -116,9 +122,9 @@ def noise_checks(
         group, index = np.unravel_index(np.argmax(np.abs(shifts)), shifts.shape)
         values = doubt.leverage.shared[:, index] * unknowns.scale[index]
         message = (
-            f"Leaving out one sensor at a time moves {list(unknowns.constants)[index]} between {values.min():.4g} and "
-            f"{values.max():.4g}, and the intervals allow for that. {doubt.leverage.names[group]} matters most: "
-            "check its position and calibration."
+            f"Leaving out one sensor at a time moves {list(unknowns.constants)[index]} "
+            f"between {values.min():.4g} and {values.max():.4g}, and the intervals allow for that. "
+            f"{doubt.leverage.names[group]} matters most: check its position and calibration."
         )
         yield Check("sensor_leverage", "warning", False, message)
     if spiked := [trace for trace in traces if trace.spikes.any()]:
@@ -139,7 +145,7 @@ def bound_checks(polished: Polished, params: dict[str, Estimate]) -> Iterator[Ch
         near = max(0.1 * (found.stderr or 0.0), 1e-6 * abs(found.value))
         for side, bound in (("min", unknown.min), ("max", unknown.max)):
             if abs(found.value - bound) <= near:
-                message = f"{name} is at its bound, {side} = {bound:g}. Widen the bound if the value may lie beyond it."
+                message = f"{name} is at its bound, {side} = {bound:g}. Widen it if the value may lie beyond."
                 yield Check("bounds", "warning", False, message)
 
 
@@ -170,7 +176,7 @@ def classical_check(polished: Polished) -> Iterator[Check]:
 
     def function(name: str) -> Callable[[tuple[int, ...], list[Array]], Array]:
         def at(orders: tuple[int, ...], arguments: list[Array]) -> Array:
-            arguments = np.broadcast_arrays(*arguments)
+            arguments = list(np.broadcast_arrays(*arguments))
             design = unknowns.splines[name].design(orders, [argument.ravel() for argument in arguments])
             return (values[unknowns.coefficients[name]] @ design).reshape(arguments[0].shape)
 
@@ -187,7 +193,8 @@ def classical_check(polished: Polished) -> Iterator[Check]:
         size = np.maximum(theirs.std(axis=1), 1e-2 * np.array(frame.spread))
         share = float(np.max(np.sqrt(np.mean((ours - theirs) ** 2, axis=1)) / size))
         agrees = share < max(0.01, 0.5 * polished.misfit, 5 * found[1])
-        message = f"A classical solver, given the same values, {'agrees to' if agrees else 'differs by'} {share:.1e} of the signal."
+        verb = "agrees to" if agrees else "differs by"
+        message = f"A classical solver, given the same values, {verb} {share:.1e} of the signal."
         remedy = (
             ""
             if agrees
