@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import InputError
+from . import compare, init  # noqa: F401  (importing each adds its command)
 from .cache import enable_compilation_cache
 from .commands import app
 

@@ -162,7 +162,7 @@ def _placed(table: Table, model: Model, rest: list[int], open_coordinates: list[
         # A header such as `u_x(x=0)` is in the notation itself, and left to the parser.
         if places and (state or not label or not _expression(table.headers[index], model)):
             families.setdefault(state or re.sub(r"\d", "", fold(label)), {})[index] = places
-    families = {label: family for label, family in families.items() if _are_positions(label, family, table)}
+    families = {label: family for label, family in families.items() if are_positions(label, family, table)}
     reads = {label: label for label in families if label in model.states}
     if "" in families and len(model.states) == 1:
         reads[""] = model.states[0]
@@ -189,7 +189,7 @@ def _spelled(text: str, names: Sequence[str]) -> str | None:
     return text if text in names else alike[0] if len(alike) == 1 and text != "T" else None
 
 
-def _are_positions(label: str, family: dict[int, list[Place]], table: Table) -> bool:
+def are_positions(label: str, family: dict[int, list[Place]], table: Table) -> bool:
     """False for `T1, T2, T3`, which only count the sensors."""
     places = [place for own in family.values() for place in own]
     if any(place.unit or "=" in table.headers[i] for i, own in family.items() for place in own):
