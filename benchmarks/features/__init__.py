@@ -1,0 +1,1 @@
+"""Every feature timed at three sizes: `python -m benchmarks.features`."""

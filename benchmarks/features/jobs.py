@@ -1,0 +1,117 @@
+"""The measurements, each for a process of its own: `jobs NAME OPTIONS` prints JSON."""
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+import pdefit
+
+from . import column
+from .split import sampled
+
+_MOST_SECONDS = 25  # of one fit or solve, which is then reported as not valid
+_REPEATS = 7
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    answer = work()
+    return time.perf_counter() - start, answer
+
+
+def features(scale: float, split: bool = False) -> dict[str, Any]:
+    found = {}
+
+    def measure(name: str, amount: str, work: Callable[[], Any]) -> Any:
+        with sampled() if split else nullcontext() as shares:
+            seconds, answer = timed(work)
+        valid = getattr(answer, "valid", True)
+        found[name] = {"seconds": seconds, "amount": amount, "shares": shares, "valid": valid}
+        return answer
+
+    def read(file: Path) -> Any:
+        from pdefit._readings import read
+
+        return read(column.inverse(file))
+
+    table = column.readings(density=scale)
+    at = dict(zip("xt", np.random.default_rng(0).random((2, round(10_000 * scale))), strict=True))
+    readings, points, periods = (
+        f"{len(table['c']):,} readings",
+        f"{len(at['x']):,} points",
+        f"t up to {scale:g}",
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        file, saved = Path(folder, "column.csv"), Path(folder, "fit")
+        np.savetxt(file, np.column_stack(list(table.values())), "%.8g", ",", header="x,t,c", comments="")
+        measure("reading", readings, lambda: read(file))
+        for name in ("fit", "fit again"):
+            result = measure(
+                name, readings, lambda: pdefit.fit(column.inverse(file), max_seconds=_MOST_SECONDS)
+            )
+        measure("solution", points, lambda: result.solution(**at))
+        measure("bands", points, lambda: result.solution.band(**at))
+        measure("predict", points, lambda: result.predict(at))
+        measure("report", readings, result.report)
+        measure("save", readings, lambda: result.save(saved))
+        measure("load", readings, lambda: pdefit.load(saved))
+    measure("solve", periods, lambda: pdefit.solve(column.forward(scale), max_seconds=_MOST_SECONDS))
+    measure("simulate", periods, lambda: pdefit.simulate(column.forward(scale)))
+    return found
+
+
+def growth(experiments: int = 1, **size: float) -> dict[str, Any]:
+    pdefit.fit(column.inverse(column.readings(density=0.1)))
+    data = [pdefit.Data(column.readings(seed=n, **size), experiment=f"run{n}") for n in range(experiments)]
+    seconds, result = timed(lambda: pdefit.fit(column.inverse(data), max_seconds=_MOST_SECONDS))
+    error = max(abs(result.params[name].value / value - 1) for name, value in column.TRUTH.items())
+    return {"seconds": seconds, "error": error, "valid": result.valid}
+
+
+def step() -> dict[str, Any]:
+    """A whole Levenberg-Marquardt step, and the product J Jᵀ that none can do without."""
+    import jax
+
+    from pdefit._optimize import levenberg_marquardt
+    from pdefit._pinn.blocks import Chart
+    from pdefit._pinn.numerics import engine_numerics
+    from pdefit._pinn.observations import Observations
+    from pdefit._readings import read
+    from pdefit._training import Journal
+    from pdefit._training.start import first_shape
+    from pdefit._training.trainer import Trainer
+
+    def usual(work: Callable[[], Any]) -> float:
+        work()
+        return median(timed(work)[0] for _ in range(_REPEATS))
+
+    rng, settings = np.random.default_rng(0), pdefit.Settings(layers=[26] * 3, points=5200, windows=1)
+    with engine_numerics():
+        shape = first_shape(read(column.inverse(column.readings())).runs, settings)
+        trainer = Trainer(
+            shape, Observations([replace(run, series=()) for run in shape.runs]), settings, Journal(), rng
+        )
+        objective = trainer.objective(trainer.data(), trainer.collocation(trainer.pool()), 0.1, Chart())
+        rows = sum(map(len, objective.residuals(trainer.point)))
+        seconds = usual(levenberg_marquardt(objective, trainer.point, 1e-2).__next__)
+    matrix, other = rng.standard_normal((2, shape.network.size, rows))
+    with jax.enable_x64(True):
+        product, there = jax.jit(lambda a: a @ a.T), jax.device_put(matrix)
+        products = {"XLA's product": usual(lambda: product(there).block_until_ready())}
+    products["NumPy's product"] = usual(lambda: matrix @ other.T)
+    products["NumPy's symmetric product, half the work"] = usual(lambda: matrix @ matrix.T)
+    return {"weights": shape.network.size, "rows": rows, "step": seconds, "products": products}
+
+
+if __name__ == "__main__":
+    job = {job.__name__: job for job in (features, growth, step)}[sys.argv[1]]
+    print(json.dumps(job(**json.loads(sys.argv[2]))))
