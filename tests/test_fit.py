@@ -60,6 +60,27 @@ def test_a_sensor_at_an_unknown_position():
     assert_recovers(fit(problem, data), kappa=KAPPA, L=0.23)
 
 
+def test_a_condition_at_an_unknown_position():
+    x = np.linspace(0, 1, 21)
+    conditions = ["u(x=0) = 0", "u(x=L) = 0"]
+    problem = Problem("-u_xx = s", unknowns=["s", "L"], conditions=conditions, domain={"x": [0, 2]})
+    assert_recovers(fit(problem, {"x": x, "u": x * (1.5 - x)}), s=2, L=1.5)
+
+
+def test_a_sphere_with_a_sensor_at_its_centre():
+    table = readings(lambda r, t: np.sinc(r) * np.exp(-0.05 * np.pi**2 * t), 0.005, r=[0, 0.3, 0.6], t=TIMES)
+    problem = Problem(
+        "u_t = D*(u_rr + 2*u_r/r)", unknowns=["D"], conditions=["u(r=1) = 0"], domain={"r": [0, 1]}
+    )
+    assert_covers(fit(problem, table), 0.02, D=0.05)
+
+
+def test_a_fit_without_unknowns_smooths_the_readings():
+    result = fit(Problem("u_t = -0.7*u"), readings(decay, 0.01, t=TIMES))
+    assert result.valid, str(result)
+    assert result.solution(t=TIMES) == pytest.approx(decay(TIMES), rel=0.01)
+
+
 def test_a_sensor_with_an_unknown_gain():
     data = Data({"t": TIMES, "volts": 2500 * rod(0.3, TIMES)}, {"volts": "gain*u(x=0.3)"})
     assert_recovers(fit(rod_problem(unknowns=["kappa", "gain"]), data), kappa=KAPPA, gain=2500)
