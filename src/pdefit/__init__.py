@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._batch import fit_many
+    from ._choosing.comparison import Comparison
+    from ._compare import compare
     from ._errors import InputError
     from ._fit import fit, solve
     from ._pinn.solution import Solution
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Check",
+    "Comparison",
     "Data",
     "Estimate",
     "InputError",
@@ -23,6 +26,7 @@ __all__ = [
     "Settings",
     "Solution",
     "Unknown",
+    "compare",
     "fit",
     "fit_many",
     "load",
@@ -33,6 +37,8 @@ __all__ = [
 # Names load on first use, because importing JAX takes longer than a small fit.
 _HOMES = {
     "._batch": ("fit_many",),
+    "._choosing.comparison": ("Comparison",),
+    "._compare": ("compare",),
     "._errors": ("InputError",),
     "._fit": ("fit", "solve"),
     "._pinn.solution": ("Solution",),

@@ -9,9 +9,10 @@ from ._errors import InputError
 from ._pinn.numerics import engine_numerics
 from ._problem import Problem, read_problem, require_forward
 from ._readings import Readings, read
-from ._records import Progress
+from ._records import Outcome, Progress
 from ._result import Result, write_file
 from ._training import Checkpoint, Journal, assess, screen, train
+from ._training.settling import Ending
 
 Reporter = Callable[[Progress], None] | None
 
@@ -23,12 +24,18 @@ def fit(
 
     `data` replaces the problem's own: a path, a DataFrame, a dict of arrays, an xarray object, or one or more
     `Data`. Other keywords override its `Settings`. `progress` is called after every step.
+    Of the optional unknowns, only those that the readings support are kept.
     Ctrl-C keeps the best fit so far, marked as not converged.
     """
     problem = with_settings(problem, settings)
     problem = problem if data is None else problem.with_data(data)
     journal = Journal(problem.settings.max_seconds, progress)
-    return _run(problem, read(problem), journal)
+    readings = read(problem)
+    if not any(unknown.optional for unknown in problem.unknowns.values()):
+        return Result(_run(problem, readings, journal)[0])
+    from ._choosing.discovery import discover
+
+    return Result(discover(problem, readings, lambda p, r, seconds: _run(p, r, Journal(seconds, progress))))
 
 
 def solve(
@@ -38,16 +45,16 @@ def solve(
     progress: Reporter = None,
     **settings: Any,
 ) -> Result:
-    """Solve the problem forward with the network. `values` sets its unknowns: numbers, or texts for functions."""
+    """Solve the problem forward with the network. `values` sets unknowns: numbers, or a function's text."""
     problem = with_settings(problem, settings).with_values(values or {})
     journal = Journal(problem.settings.max_seconds, progress)
     readings = read(problem, forward=True)
     for run in readings.runs:
         require_forward(run.model, run.domain)
-    return _run(problem, readings, journal)
+    return Result(_run(problem, readings, journal)[0])
 
 
-def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
+def _run(problem: Problem, readings: Readings, journal: Journal) -> tuple[Outcome, Ending]:
     checkpoint = None
     if problem.settings.checkpoint:
         checkpoint = Checkpoint(problem, readings.runs, write_file)
@@ -58,14 +65,15 @@ def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
             ending = train(screened, problem.settings, journal, checkpoint)
         except FloatingPointError:
             raise InputError(
-                "The equations are not finite where the fit starts. Look for a division by zero, or a root or "
-                "logarithm of a negative number, in the domain; bound the unknowns with min and max, or give a guess."
+                "The equations are not finite where the fit starts. Look for a division by zero, or a root "
+                "or logarithm of a negative number, in the domain; bound the unknowns with min and max, "
+                "or give a guess."
             ) from None
         outcome = assess(problem, screened, ending, readings.understood)
     if checkpoint:
         checkpoint.finish()
         outcome = replace(outcome, checks=(*outcome.checks, *filter(None, [checkpoint.check])))
-    return Result(outcome)
+    return outcome, ending
 
 
 def with_settings(problem: Problem | str | Path, settings: Mapping[str, Any]) -> Problem:

@@ -43,7 +43,8 @@ Equations = Annotated[
     list[str] | None, Option("--equation", "-e", metavar="TEXT", help="An equation. Repeat for a system.")
 ]
 Unknowns = Annotated[
-    list[str] | None, Option("--unknown", "-u", metavar="NAME", help='An unknown: kappa, or "q(x,t)".')
+    list[str] | None,
+    Option("--unknown", "-u", metavar="NAME", help='An unknown: kappa, "q(x,t)", or "h?" if optional.'),
 ]
 Conditions = Annotated[
     list[str] | None, Option("--condition", "-c", metavar="TEXT", help='A known condition: "u(x=0) = 0".')

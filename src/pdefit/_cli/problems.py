@@ -65,7 +65,10 @@ def _problem_file(path: Path) -> Problem:
 
 
 def _unknown(text: str) -> tuple[str, dict[str, Any]]:
-    """`kappa`, or `q(x,t)` for a function."""
+    """`kappa`, or `q(x,t)` for a function; `h?` is optional."""
+    if text.rstrip().endswith("?"):
+        name, keys = _unknown(text.rstrip("? "))
+        return name, {**keys, "optional": True}
     if call := re.fullmatch(r"\s*(\w+)\s*\((.*)\)\s*", text):
         return call[1], {"of": [argument.strip() for argument in call[2].split(",")]}
     return text.strip(), {}
@@ -106,6 +109,7 @@ def _unknown_text(name: str, unknown: Unknown) -> str:
         for key in ("guess", "min", "max")
         if (value := getattr(unknown, key)) != getattr(usual, key)
     ]
+    parts += ["optional"] * unknown.optional
     if unknown.prior:
         parts.append("prior {:g} ± {:g}".format(*unknown.prior))
     return ", ".join(parts)

@@ -54,6 +54,16 @@ class Unknown:
             raise InputError('resolution and smoothness belong to an unknown function. Add of = ["x"].')
         if self.of and self.prior:
             raise InputError("prior belongs to an unknown constant. Pin a function with a condition instead.")
+        if check.flag(self.optional, "optional"):
+            if self.of:
+                raise InputError(
+                    "optional belongs to an unknown constant. To test whether a function is needed, "
+                    "compare the equations with and without it."
+                )
+            if self.prior or not low <= 0 <= high:
+                raise InputError(
+                    "An optional unknown may be zero, so it takes no prior, and min and max must allow zero."
+                )
 
 
 @dataclass(frozen=True)

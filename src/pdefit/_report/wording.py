@@ -25,6 +25,7 @@ def verdict(outcome: Outcome) -> str:
 def facts(outcome: Outcome) -> list[tuple[str, str]]:
     """What a reader wants next after the estimates, each under a label."""
     rows = [(_signature(name, function), _function(function)) for name, function in outcome.functions.items()]
+    rows += [("Terms", check.message) for check in outcome.checks if check.name == "terms"]
     traces, details = outcome.traces, outcome.details
     if traces:
         rows += [("Readings", _readings(traces)), ("Noise", _noise(traces))]

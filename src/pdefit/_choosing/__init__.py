@@ -1,0 +1,1 @@
+"""Choosing between equations: the evidence for each, and the terms that the readings support."""

@@ -1,0 +1,154 @@
+"""Keep the optional terms that the readings support: fit them all, foresee the best set, and refit it."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._errors import InputError
+from .._inference.sensors import sensors_of
+from .._problem import Problem
+from .._readings import Readings
+from .._records import Check, Outcome
+from .._training import INTERRUPTED
+from .._training.settling import Ending
+from .._training.verdict import listed
+from .evidence import DECISIVE, Entrant, Yardstick, yardstick
+from .subsets import Parabola, Terms
+from .terms import declared_name, require_removable, shortened, without
+
+Fitter = Callable[[Problem, Readings, float | None], tuple[Outcome, Ending]]  # the last is its max_seconds
+_MOST_REFITS = 4
+_MOST_RIVALS = 3
+
+_log = logging.getLogger("pdefit")
+
+
+@dataclass(frozen=True)
+class _Trial:
+    problem: Problem
+    outcome: Outcome
+    entrant: Entrant
+    parabola: Parabola
+
+    def foresee(self, ruler: Yardstick) -> dict[Terms, float]:
+        """The cost of each set of this fit's optional terms."""
+        squares, columns = ruler.squares(self.entrant), self.parabola.columns
+        rest = ruler.cost(self.entrant) - ruler.misfit(squares)
+        return {
+            terms: rest
+            + ruler.misfit(squares * (1 + rise))
+            - ruler.price * sum(len(own) for name, own in columns.items() if name not in terms)
+            for terms, rise in self.parabola.rises.items()
+        }
+
+
+def discover(problem: Problem, readings: Readings, fitter: Fitter) -> Outcome:
+    started, limit = time.perf_counter(), problem.settings.max_seconds
+    optional = [name for name, unknown in problem.unknowns.items() if unknown.optional]
+    require_removable(problem, optional)
+    sensors, everything = sensors_of(readings.runs), frozenset(optional)
+
+    def attempt(own: Problem, readings: Readings) -> _Trial:
+        outcome, ending = fitter(own, readings, limit and max(limit + started - time.perf_counter(), 1e-9))
+        return _Trial(own, outcome, Entrant.of(outcome), _parabola(ending))
+
+    survey = latest = attempt(problem, readings)
+    # A checkpoint file belongs to one problem, and the first fit is the long one.
+    problem = replace(problem, settings=replace(problem.settings, checkpoint=None))
+    trials, impossible = {everything: survey}, set()
+    while True:
+        ruler = yardstick(
+            sensors, [t.entrant for t in trials.values()], problem.settings.noise_model == "plain"
+        )
+        costs = {terms: ruler.cost(trial.entrant) for terms, trial in trials.items()}
+        kept = min(costs, key=costs.__getitem__)
+        _log.debug("terms %s cost %.1f", sorted(latest.parabola.columns), ruler.cost(latest.entrant))
+        foreseen = survey.foresee(ruler)
+        # The survey's costs are only good to a few units. The best fit knows its own subsets better.
+        hopes = {terms: cost + DECISIVE for terms, cost in foreseen.items()} | trials[kept].foresee(ruler)
+        promising = [t for t in hopes if hopes[t] < costs[kept] and t not in trials and t not in impossible]
+        if not promising or len(trials) > _MOST_REFITS or _stopped(latest.outcome):
+            break
+        terms = min(promising, key=hopes.__getitem__)
+        try:
+            trials[terms] = latest = attempt(*without(problem, [n for n in optional if n not in terms]))
+        except InputError:  # nothing is left of an equation or of a sensor
+            impossible.add(terms)
+
+    gaps = {t: cost - foreseen.get(kept, costs[kept]) for t, cost in foreseen.items() if t not in impossible}
+    gaps |= {terms: cost - costs[kept] for terms, cost in costs.items()}
+    rivals = sorted((t for t in gaps if gaps[t] < DECISIVE and t != kept), key=gaps.__getitem__)
+    outcome = _annotated(trials[kept], optional, rivals[:_MOST_RIVALS])
+    doubts = _doubts(survey.outcome, latest.outcome, unfinished=bool(promising))
+    return replace(outcome, checks=(*outcome.checks, *doubts), seconds=time.perf_counter() - started)
+
+
+def _stopped(outcome: Outcome) -> bool:
+    """Training ends quietly on Ctrl-C and at the time limit, and only its verdict says so."""
+    return any(word in _trouble(outcome) for word in (INTERRUPTED, "max_seconds"))
+
+
+def _trouble(outcome: Outcome) -> str:
+    return "".join(
+        check.message for check in outcome.checks if check.name == "converged" and not check.passed
+    )
+
+
+def _parabola(ending: Ending) -> Parabola:
+    polished = ending.polished
+    unknowns, fit = polished.shape.unknowns, polished.regression
+    columns: dict[str, list[int]] = {}
+    for label, index in unknowns.constants.items():
+        if unknowns.declared[label].optional:
+            columns.setdefault(declared_name(label), []).append(index)
+    curvature = np.nan_to_num((fit.information + fit.prior) / max(float(fit.residual @ fit.residual), 1e-100))
+    return Parabola.of(columns, curvature, polished.point.shared, unknowns.low, unknowns.high)
+
+
+def _annotated(trial: _Trial, optional: Sequence[str], rivals: Sequence[Terms]) -> Outcome:
+    kept = [name for name in optional if name in trial.problem.unknowns]
+    dropped = [name for name in optional if name not in kept]
+    equations = shortened(trial.problem)
+    message = f"Kept {listed(kept) or 'no optional term'}: {'; '.join(equations)}."
+    if dropped:
+        message += f" The readings do not call for {listed(dropped)}: set to zero."
+    checks = [Check("terms", "warning", True, message)]
+    if rivals:
+        changes = "; or ".join(_change(kept, dropped, rival) for rival in rivals)
+        message = (
+            f"The readings fit about as well {changes}. "
+            "To decide, add readings, or an experiment that starts or is driven differently."
+        )
+        checks.append(Check("rival_terms", "warning", False, message))
+    found: Mapping[str, object] = {
+        "kept": kept,
+        "dropped": dropped,
+        "equations": equations,
+        "rivals": [[name for name in optional if name in rival] for rival in rivals],
+    }
+    outcome = trial.outcome
+    return replace(outcome, checks=(*outcome.checks, *checks), details={**outcome.details, "terms": found})
+
+
+def _change(kept: Sequence[str], dropped: Sequence[str], rival: Terms) -> str:
+    added, removed = listed([n for n in dropped if n in rival]), listed([n for n in kept if n not in rival])
+    if added and removed:
+        return f"with {added} in place of {removed}"
+    return f"with {added} too" if added else f"without {removed}"
+
+
+def _doubts(survey: Outcome, latest: Outcome, unfinished: bool) -> Iterator[Check]:
+    if _stopped(latest):
+        message = "The search among the optional terms was stopped before its end. Run it again for longer."
+        yield Check("term_search", "error", False, message)
+    elif unfinished or _trouble(survey):
+        cause = (
+            "Other sets of terms still looked promising"
+            if unfinished
+            else "The fit of all terms did not settle"
+        )
+        message = f"{cause}, so a better set may exist. Offer fewer terms, or try another seed."
+        yield Check("term_search", "warning", False, message)

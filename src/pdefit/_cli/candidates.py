@@ -1,0 +1,93 @@
+"""The problems that `compare` is to rank, from the command line's arguments."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from .._errors import InputError
+from .._problem import Problem
+from .problems import _unknown, assignments, stated_problem
+
+_NAME = re.compile(r"[^\W\d²³][^\W²³]*")
+
+
+def stated_candidates(
+    sources: Sequence[Path],
+    data: Path | None,
+    equations: Sequence[str],
+    unknowns: Sequence[str],
+    conditions: Sequence[str],
+    values: Sequence[str],
+) -> dict[str, Problem]:
+    """By name: each problem file's, or else each equation's own text."""
+    names = list(equations or map(str, sources))
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"The candidate '{twice[0]}' is given twice. Leave one out.")
+    given = assignments(values)
+    if not equations:
+        problems = [stated_problem(source, data, [], unknowns, conditions, []) for source in sources]
+    elif len(sources) > 1:
+        raise InputError("With -e, give one file: the readings, or a problem file with all but the equation.")
+    else:
+        declared = dict(map(_unknown, unknowns))
+        shared = _shared(sources[0], data, declared, conditions, given)
+        problems = [_candidate(text, shared) for text in equations]
+        if idle := [name for name in declared if not any(name in p.unknowns for p in problems)]:
+            raise InputError(f"No candidate names the unknown '{idle[0]}'. Correct it, or leave its -u out.")
+    settable = [{*problem.unknowns, *problem.constants, *problem.definitions} for problem in problems]
+    # A name that no candidate has goes to all of them, so that the first refuses it.
+    known = set().union(*settable)
+    return {
+        name: problem.with_values({k: v for k, v in given.items() if k in own or k not in known})
+        for name, problem, own in zip(names, problems, settable, strict=True)
+    }
+
+
+def _shared(
+    source: Path,
+    data: Path | None,
+    unknowns: Mapping[str, Any],
+    conditions: Sequence[str],
+    given: Mapping[str, str],
+) -> dict[str, Any]:
+    """The keys of a problem that all the equations have in common."""
+    keys: dict[str, Any] = {"unknowns": {}, "constants": {}, "definitions": {}, "experiments": {}}
+    if source.suffix.lower() == ".toml":
+        problem = stated_problem(source, data, [], [], conditions, [])
+        keys = {field.name: getattr(problem, field.name) for field in fields(problem)}
+    elif data:
+        raise InputError(f"{source} is already the data. Leave --data out, or give a problem file.")
+    else:
+        keys |= {"data": source, "conditions": conditions}
+    keys["unknowns"] = {**keys["unknowns"], **unknowns}
+    taken = {*keys["unknowns"], *keys["constants"], *keys["definitions"]}
+    keys["constants"] = {**keys["constants"], **{k: v for k, v in given.items() if k not in taken}}
+    return keys
+
+
+def _candidate(text: str, shared: Mapping[str, Any]) -> Problem:
+    """With the unknowns and definitions that its equations, the conditions or the sensors name."""
+    equations = [part.strip() for part in text.split(";") if part.strip()]
+    texts = [*equations, *shared["conditions"]]
+    texts += [condition for own in shared["experiments"].values() for condition in own.conditions]
+    if not isinstance(shared["data"], Path):
+        columns = [column for entry in shared["data"] for column in entry.columns.values()]
+        texts += [str(part) for column in columns for part in (column.reads or "", *column.at.values())]
+    named = _named(texts, shared["unknowns"], shared["definitions"])
+    own = {key: {k: v for k, v in shared[key].items() if k in named} for key in ("unknowns", "definitions")}
+    return Problem(**{**shared, **own, "equations": equations})
+
+
+def _named(texts: Iterable[str], unknowns: Mapping[str, Any], definitions: Mapping[str, str]) -> set[str]:
+    named: set[str] = set()
+    words = _NAME.findall(" ".join(texts))
+    while words:
+        word = words.pop()
+        if word not in unknowns and word not in definitions:
+            words += [word.rpartition("_")[0]] * ("_" in word)  # k_x may be the slope of the function k
+        elif word not in named:
+            named.add(word)
+            words += _NAME.findall(definitions.get(word, ""))
+    return named
