@@ -7,7 +7,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from . import equations, fields, fronts, functions, measured, noise, record, rod, verdicts
+from . import equations, fields, fronts, functions, measured, noise, record, rod, shapes, verdicts
 from .case import Case
 
 GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
@@ -69,6 +69,12 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
         "wave-two-modes": verdicts.wave_two_modes,
         "heat-ratio": verdicts.heat_ratio,
         "missing-loss": verdicts.missing_loss,
+    },
+    "shapes": {
+        "holed-plate": shapes.holed_plate,
+        "l-plate": shapes.l_plate,
+        "bored-block": shapes.bored_block,
+        "annulus": shapes.annulus,
     },
     "records": {"soil": record.soil},
     "functions": {

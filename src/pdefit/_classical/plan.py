@@ -113,6 +113,8 @@ def make_plan(
 
 
 def require_one_axis(model: Model) -> None:
+    if model.region:
+        raise _beyond("This problem has a [region]")
     axes = [name for name in model.coordinates if name != "t"]
     if len(axes) > 1:
         raise _beyond(f"This problem has {len(axes)} space coordinates ({', '.join(axes)})")

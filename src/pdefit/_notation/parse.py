@@ -26,6 +26,7 @@ from .tree import (
     add,
     find,
     multiply,
+    normal,
     power,
     rewrite,
     subtract,
@@ -46,6 +47,7 @@ class Scope:
     names: Mapping[str, Expr] = field(default_factory=dict)  # states, constants, unknowns and inputs
     definitions: Mapping[str, str] = field(default_factory=dict)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # where integrals run
+    region: tuple[str, ...] = ()  # the coordinates of a region, which has named boundaries and a normal
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Parsed:
     text: str
     expr: Expr  # left side minus right side, where the text has an `=`
     positions: tuple[Mapping[str, Expr], ...]  # the distinct positions that its calls name
+    boundaries: tuple[frozenset[str], ...] = ()  # the same of a region's boundaries
 
 
 def parse(text: str, scope: Scope, *, relation: bool = False) -> Parsed:
@@ -68,7 +71,7 @@ def parse(text: str, scope: Scope, *, relation: bool = False) -> Parsed:
         raise builder.error(
             f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
         )
-    return Parsed(text, expr, tuple(builder.positions.values()))
+    return Parsed(text, expr, tuple(builder.positions.values()), tuple(builder.boundaries))
 
 
 def parse_number(text: str, values: Mapping[str, float] | None = None) -> float:
@@ -82,6 +85,7 @@ class _Builder:
         self.text = text
         self.scope = scope
         self.positions: dict[frozenset[tuple[str, Expr]], Mapping[str, Expr]] = {}
+        self.boundaries: dict[frozenset[str], None] = {}
         self.expanded: dict[str, Expr] = {}
         self.expanding: list[str] = []
         self.built: dict[ast.expr, Expr] = {}
@@ -137,6 +141,10 @@ class _Builder:
                 return power(self.build(left), self.build(right))
             case ast.Call(ast.Name(name), arguments, []) if name in RESERVED:
                 return self.call(name, arguments)
+            case ast.Call(ast.Name(name), arguments, keywords) if self.scope.region and (
+                arguments or keywords
+            ):
+                return self.on_boundary(name, arguments, keywords)
             case ast.Call(ast.Name(name), [], keywords) if keywords:
                 return self.at(self.name(name), keywords)
             case ast.Call(ast.Name(name)):
@@ -167,6 +175,10 @@ class _Builder:
                 "only as a position, as in u(x=inf)" if name == "inf" else f"with brackets, as in {name}(...)"
             )
             raise self.error(f"'{name}' is written {use}.")
+        if scope.region and name.endswith("_n") and "n" not in scope.coordinates:
+            return self.outward(self.name(name.removesuffix("_n")))
+        if name in [f"n_{axis}" for axis in scope.region] and "n" not in scope.names:
+            return normal(name.removeprefix("n_"))
         if parts := split_derivative(name, scope.coordinates):
             base = self.name(parts[0])
             # A definition may be a plain number: `--set k=0.01` for an unknown function.
@@ -212,6 +224,26 @@ class _Builder:
             expr = self.checked(differentiate(expr, coordinate))
         return expr
 
+    def outward(self, expr: Expr) -> Expr:
+        if isinstance(expr, Number | Parameter):
+            raise self.error("the normal derivative of a constant is zero. Write it of a state, as in u_n.")
+        return add(*(multiply(normal(axis), self.derivative(expr, axis)) for axis in self.scope.region))
+
+    def on_boundary(self, name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Expr:
+        """`u(hole)`, `u(left, right, t=0)` or `u(boundary=hole)`. The whole condition then holds there."""
+        expr = self.name(name, RESERVED)
+        naming = [k for k in keywords if k.arg in ("boundary", "on") and k.arg not in self.scope.coordinates]
+        places = [*arguments, *(keyword.value for keyword in naming)]
+        names = [place.id for place in places if isinstance(place, ast.Name)]
+        if len(names) < len(places) or isinstance(expr, Number | Parameter):
+            raise self.error(
+                f"'{name}(' needs a boundary or named positions, as in u(boundary) or u(t=0). "
+                f"For a product write {name}*(."
+            )
+        if names:
+            self.boundaries[frozenset(names)] = None
+        return self.at(expr, [keyword for keyword in keywords if keyword not in naming])
+
     def at(self, expr: Expr, keywords: list[ast.keyword]) -> Expr:
         position: dict[str, Expr] = {}
         states: dict[Expr, Expr] = {}
@@ -247,10 +279,14 @@ class _Builder:
 
     def call(self, name: str, arguments: list[ast.expr]) -> Expr:
         match name, arguments:
+            case "diff", [body, ast.Name("n")] if self.scope.region and "n" not in self.scope.coordinates:
+                return self.outward(self.build(body))
             case "diff", [body, *by] if by:
                 return self.derivative(self.build(body), *map(self.coordinate, by))
             case "mean" | "integral", [body, over]:
                 coordinate = self.coordinate(over)
+                if coordinate in self.scope.region:
+                    raise self.error(f"{name}() cannot run along '{coordinate}' in a [region].")
                 if coordinate not in self.scope.ranges:
                     raise self.error(
                         f"{name}() needs a finite range for '{coordinate}'. Give it in [domain]."

@@ -207,6 +207,11 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return Power(base, exponent)
 
 
+def normal(coordinate: str) -> Coordinate:
+    """A component of a boundary's outward normal. It travels with the points, as a coordinate."""
+    return Coordinate(f"#normal {coordinate}")
+
+
 def terms(expr: Expr) -> tuple[Expr, ...]:
     return expr.operands if isinstance(expr, Sum) else (expr,)
 

@@ -1,18 +1,21 @@
 """The first choice of axes, scales, windows and function bases, made from the problem and its readings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from .._errors import InputError
+from .._errors import InputError, excerpt
+from .._notation import Call, Parameter, State, find
 from .._problem import Unknown
 from .._readings import Run
 from .._records import Array
 from .axes import Axis
 from .balance import Extent, magnitudes
+from .corners import singular_parts
 from .jumps import resolving_jumps
 from .physics import divisible
+from .places import typical
 from .splines import Spline
 from .unknowns import Unknowns
 from .windows import Frame
@@ -37,6 +40,7 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
     cuts = [_cuts(run, axes[-1], own, windows) for run, axes, own in zip(runs, known, turns, strict=True)]
     extents = [_extent(run, axes, len(own) + 1) for run, axes, own in zip(runs, known, cuts, strict=True)]
     sizes = magnitudes(runs, extents)
+    wedges = singular_parts([run.model for run in runs])
     frames = [
         Frame(
             _with_early_times(run, [_axis(run, name, lengths[name]) for name in run.model.coordinates]),
@@ -44,6 +48,8 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
             tuple(centres.values()),
             tuple(spreads.values()),
             own,
+            run.model.region,
+            wedges,
         )
         for run, own, centres, spreads, lengths in zip(
             runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True
@@ -51,6 +57,9 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
     ]
     frames = [resolving_jumps(run.model, frame) for run, frame in zip(runs, frames, strict=True)]
     declared = {name: unknown for run in runs for name, unknown in run.model.unknowns.items()}
+    for run, frame in zip(runs, frames, strict=True):
+        _refuse_unknown_steps(run)
+        declared |= _placed(run, frame, declared)
     offsets = {}
     for run in runs:
         for series in run.series:
@@ -61,6 +70,39 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
                 )
     splines = {name: _spline(name, unknown, runs, frames) for name, unknown in declared.items() if unknown.of}
     return frames, Unknowns(declared, sizes.unknowns, offsets, splines)
+
+
+def _refuse_unknown_steps(run: Run) -> None:
+    for relation in (*run.model.equations, *run.model.conditions):
+        for call in find(relation.expr, Call):
+            if call.name == "step" and (inside := find(call, Parameter)):
+                raise InputError(
+                    f"In {excerpt(relation.text)}: a sharp step gives no slope by which to find '{inside[0].name}'. "
+                    "Write step(s) as (1 + tanh(s/w))/2, with a small constant width w."
+                )
+
+
+def _placed(run: Run, frame: Frame, declared: Mapping[str, Unknown]) -> dict[str, Unknown]:
+    """Unknown positions, kept inside the domain. A sensor starts from its middle, and an edge from far out."""
+    placed = {}
+    exprs = [*((c.expr, 0.8) for c in run.model.conditions), *((s.expr, 0.0) for s in run.series)]
+    for state, start in (
+        (state, start) for expr, start in dict(exprs).items() for state in find(expr, State)
+    ):
+        for name, where in state.at:
+            if isinstance(where, Parameter):
+                axis, unknown = frame.axes[frame.coordinates.index(name)], declared[where.name]
+                low, high = max(unknown.min, axis.low), min(unknown.max, axis.high)
+                guess = low + (high - low) * (1 + start) / 2 if unknown.guess is None else unknown.guess
+                if not low <= guess <= high or low == high:
+                    raise InputError(
+                        f"The position '{where.name}' must lie in the domain, {name} from {axis.low:g} to "
+                        f"{axis.high:g}. Widen [domain], or correct its guess, min and max."
+                    )
+                placed[where.name] = replace(
+                    unknown, min=low, max=high, guess=None if unknown.prior else guess
+                )
+    return placed
 
 
 def far_ends(run: Run, name: str) -> tuple[bool, bool]:
@@ -129,6 +171,7 @@ def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
         lengths[axis.name] = 1 / float(axis.unit(axis.point(0.0), 1)) if measured else None
     lengths[axes[-1].name] = (lengths[axes[-1].name] or 0) / windows or None
     samples = {axis.name: axis.point(rng.uniform(-1, 1, 512)) for axis in axes}
+    samples |= typical(run.model.region, 512, rng)
     return Extent({axis.name: axis for axis in axes}, samples, lengths, interpolants(run))
 
 

@@ -1,6 +1,5 @@
 """The equations and conditions of an experiment, as terms at collocation points."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +14,11 @@ from .._notation import (
 )
 from .._problem import Model
 from .._readings import Run
-from .._records import Array
+from .._region import Patch
 from .axes import Axis
 from .formula import NEXT_WINDOW, formula, without_integrals
 from .gauge import gauged
+from .places import scatter, scatter_on
 from .sheet import Kind, Setting, Sheet, Term
 
 
@@ -30,12 +30,13 @@ class Law:
     text: str
     expr: Expr
     free: tuple[str, ...]
+    patch: Patch | None = None  # the part of a region's boundary to which it is confined
 
 
 def laws(model: Model) -> list[Law]:
     return [
         *(Law("equations", r.text, r.expr, r.free) for r in model.equations),
-        *(Law("conditions", r.text, r.expr, r.free) for r in model.conditions),
+        *(Law("conditions", r.text, r.expr, r.free, r.patch) for r in model.conditions),
     ]
 
 
@@ -48,7 +49,7 @@ def divisible(run: Run) -> bool:
 
     relations = [places(law.expr) for law in laws(run.model)]
     return (
-        last not in run.model.periodic
+        last not in (*run.model.periodic, *run.model.scope.region)
         and all(len(own) <= 1 and all(p is None or isinstance(p, Number) for p in own) for own in relations)
         and all(places(expr) <= {None} for expr in {series.expr for series in run.series})
     )
@@ -88,7 +89,8 @@ def physics_sheets(
 
     def term(law: Law, axes: tuple[Axis, ...], **fixed: float) -> Term:
         count = counts[law] * (plenty if law.free else 1)
-        at = scatter([axis for axis in axes if axis.name in law.free], count, rng)
+        free = [axis for axis in axes if axis.name in law.free]
+        at = scatter_on(law.patch, free, count, rng) if law.patch else scatter(free, count, rng, model.region)
         at |= {name: np.full(count, value) for name, value in fixed.items()}
         expr, columns = gauged(law.expr, setting, axes, at) if law.kind == "equations" else (law.expr, {})
         return Term(law.kind, formula(expr), at | columns, count, 1 / count, text=law.text)
@@ -122,19 +124,16 @@ def _counts(own: list[Law], joints: list[Law], dimensions: int, points: int) -> 
     """Rows for each law. Faces get half again the spacing of the interior, which gets the rest."""
     equations = [law for law in own if law.kind == "equations"]
     along = (points / len(equations)) ** (1 / dimensions)
-    counts = {law: int(1.3 * along ** len(law.free)) for law in (*own, *joints) if law.kind != "equations"}
+    counts = {law: int(1.3 * _spacings(law, along)) for law in (*own, *joints) if law.kind != "equations"}
     rest = max(points - sum(counts[law] for law in own if law in counts), points // 2)
     return counts | dict.fromkeys(equations, rest // len(equations))
 
 
-def scatter(axes: Sequence[Axis], count: int, rng: np.random.Generator) -> dict[str, Array]:
-    """A Kronecker sequence, denser towards the edges, where a network is freest to stray."""
-    root = 2.0
-    for _ in range(30):
-        root = (1 + root) ** (1 / (len(axes) + 1))
-    points = {}
-    for index, axis in enumerate(axes, 1):
-        even = 2 * ((rng.random() + np.arange(count) / root**index) % 1) - 1
-        unit = even if axis.periodic else 0.35 * even + 0.653 * np.sin(np.pi / 2 * even)
-        points[axis.name] = axis.point(unit)
-    return points
+def _spacings(law: Law, along: float) -> float:
+    """How many points the law's place holds, with `along` on each side of the box."""
+    if not law.patch:
+        return along ** len(law.free)
+    region = law.patch.region
+    faces = law.patch.measure / region.size ** (len(region.coordinates) - 1)
+    # A small hole or heater shapes the solution as much as a long side does.
+    return min(max(1.5 * faces, 1.0), 6.0) * along ** (len(law.free) - 1)

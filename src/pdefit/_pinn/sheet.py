@@ -228,7 +228,7 @@ class Sheet:
         axes = self.axes[slot.side]
         places = [self._position(axes, *each) for each in zip(self.terms, slot.sites, tables, strict=False)]
         points = {axis.name: np.concatenate([place[axis.name] for place in places]) for axis in axes}
-        features = batched(feature_jet(axes, self.orders, points))
+        features = batched(feature_jet(axes, self.orders, points, self.setting.frame.wedges))
         if not any(find(where, Parameter) for site in slot.sites for _, where in site):
             slot.features = features
         return features

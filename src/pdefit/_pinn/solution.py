@@ -1,7 +1,7 @@
 """A trained solution, to evaluate anywhere in its domain."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._errors import InputError
 from .._records import Array, Band
+from .._region import Region
+from .._region.wedges import Wedge
 from .arguments import NORMAL_95, flat_points
 from .axes import Axis
 from .network import BATCH, Network, gradients, jets
@@ -57,7 +59,7 @@ class Trained:
             if len(rows):
                 own = {name: column[rows] for name, column in points.items()}
                 for n, features in enumerate(
-                    batched(feature_jet(self.frame.windows[window], self._orders, own))
+                    batched(feature_jet(self.frame.windows[window], self._orders, own, self.frame.wedges))
                 ):
                     yield window, rows[n * BATCH : (n + 1) * BATCH], features
 
@@ -66,6 +68,7 @@ class Solution:
     """The states as functions of the coordinates. Call it as `solution(x=..., t=...)`.
 
     A call returns an array or, where there are several states, a dict of arrays by name.
+    Points outside a region give NaN.
     """
 
     def __init__(self, frame: Frame, finish: Callable[[], Trained]) -> None:
@@ -83,6 +86,10 @@ class Solution:
     @property
     def names(self) -> tuple[str, ...]:
         return self._frame.states
+
+    @property
+    def region(self) -> Region | None:
+        return self._frame.region
 
     def __call__(self, /, **at: ArrayLike) -> Any:
         return self._unwrapped(self.values(**at))
@@ -108,15 +115,19 @@ class Solution:
         self, compute: Callable[[dict[str, Array]], Array], at: Mapping[str, ArrayLike]
     ) -> dict[str, Array]:
         points, shape = flat_points(at, self.domain)
+        region = self.region
         for axis in self._frame.axes:
             outside = np.abs(axis.unit(points[axis.name])) > 1 + 1e-6
-            if outside.any() and not axis.periodic:
+            if outside.any() and not axis.periodic and not (region and axis.name in region.coordinates):
                 raise InputError(
                     f"{axis.name} = {points[axis.name][outside][0]:g} is outside the solution's domain, "
                     f"{axis.low:g} to {axis.high:g}. To reach it, widen [domain] and run again."
                 )
         with engine_numerics():
-            return {name: row.reshape(shape) for name, row in zip(self.names, compute(points), strict=True)}
+            rows = compute(points)
+        if region:
+            rows[:, ~region.contains(points)] = np.nan
+        return {name: row.reshape(shape) for name, row in zip(self.names, rows, strict=True)}
 
     def __repr__(self) -> str:
         return f"Solution({', '.join(self.names)} of {', '.join(self.domain)})"
@@ -127,12 +138,18 @@ class Solution:
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         trained = self._trained
         arrays = {"weights": trained.weights, "correction": trained.correction, "doubt": trained.doubt}
-        return asdict(trained.frame) | {"sizes": trained.network.sizes}, arrays
+        meta = asdict(replace(trained.frame, region=None)) | {"sizes": trained.network.sizes}
+        if region := self.region:
+            meta["region"], arrays["facets"] = region.coordinates, region.facets
+        return meta, arrays
 
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Solution":
         axes = tuple(Axis(**axis) for axis in meta["axes"])
         frame = Frame(axes, *(tuple(meta[key]) for key in ("states", "centre", "spread", "cuts")))
+        if meta.get("region"):
+            region = Region(tuple(meta["region"]), arrays["facets"])
+            frame = replace(frame, region=region, wedges=tuple(Wedge(**wedge) for wedge in meta["wedges"]))
         trained = Trained(
             frame, Network(tuple(meta["sizes"])), arrays["weights"], arrays["correction"], arrays["doubt"]
         )

@@ -30,7 +30,8 @@ class Shape:
     @cached_property
     def network(self) -> Network:
         frame = self.frames[0]
-        return Network((sum(axis.width for axis in frame.axes), *self.hidden, len(frame.states)))
+        features = sum(axis.width for axis in frame.axes) + 2 * len(frame.wedges)
+        return Network((features, *self.hidden, len(frame.states)))
 
     @cached_property
     def groups(self) -> list[slice]:

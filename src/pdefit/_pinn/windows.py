@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from .._records import Array
+from .._region import Region
+from .._region.wedges import Wedge
 from .axes import Axis
 from .network import BATCH, Order
 
@@ -21,6 +23,8 @@ class Frame:
     centre: tuple[float, ...]
     spread: tuple[float, ...]
     cuts: tuple[float, ...] = ()  # where the last axis passes from one window to the next
+    region: Region | None = None  # the part of the axes' box on which the states exist
+    wedges: tuple[Wedge, ...] = ()  # each gives the network two more features
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
@@ -42,7 +46,12 @@ class Frame:
         return np.split(order, np.searchsorted(window[order], np.arange(1, len(self.windows))))
 
 
-def feature_jet(axes: tuple[Axis, ...], orders: tuple[Order, ...], points: Mapping[str, Array]) -> Array:
+def feature_jet(
+    axes: tuple[Axis, ...],
+    orders: tuple[Order, ...],
+    points: Mapping[str, Array],
+    wedges: tuple[Wedge, ...] = (),
+) -> Array:
     """The network's input and its derivatives: [order, feature, point]."""
     jet = np.zeros((len(orders), sum(axis.width for axis in axes), len(points[axes[0].name])))
     first = 0
@@ -51,7 +60,8 @@ def feature_jet(axes: tuple[Axis, ...], orders: tuple[Order, ...], points: Mappi
             if order[index] == sum(order):
                 jet[k, first : first + axis.width] = axis.features(points[axis.name], order[index])
         first += axis.width
-    return jet
+    named = [{axis.name: n for axis, n in zip(axes, order, strict=True)} for order in orders]
+    return np.hstack([jet, *([wedge.features(points, order) for order in named] for wedge in wedges)])
 
 
 def batched(array: Array) -> Array:

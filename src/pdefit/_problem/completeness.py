@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,9 +19,10 @@ def require_forward(model: Model, domain: Domain) -> None:
     require_values(model)
     if missing := free_edges(model, domain):
         where = f" in experiment '{model.experiment}'" if model.experiment else ""
+        other_way = "as in u_n(rest) = 0" if model.region else "or list the coordinate in periodic"
         raise InputError(
             f"A condition is missing{where} for {'; '.join(missing)}. None is ever assumed: "
-            "add it to conditions, or list the coordinate in periodic."
+            f"add it to conditions, {other_way}."
         )
 
 
@@ -34,9 +36,9 @@ def require_values(model: Model) -> None:
 
 def free_edges(model: Model, domain: Domain) -> list[str]:
     """Phrases such as `u at x = 1` for the conditions that the problem needs and lacks."""
-    missing = []
+    missing = _missing_on_boundary(model)
     for coordinate in model.coordinates:
-        if coordinate not in model.periodic:
+        if coordinate not in (*model.periodic, *model.scope.region):
             missing += _missing_along(model, coordinate, domain[coordinate])
     return missing
 
@@ -44,7 +46,7 @@ def free_edges(model: Model, domain: Domain) -> list[str]:
 def conditions_along(model: Model, coordinate: str) -> list[Relation]:
     """The conditions on states that fix this coordinate alone: they hold on a face, not at a point."""
     others = tuple(name for name in model.coordinates if name != coordinate)
-    return [c for c in model.conditions if c.free == others and find(c.expr, State)]
+    return [c for c in model.conditions if c.free == others and not c.patch and find(c.expr, State)]
 
 
 def orders(model: Model, coordinate: str) -> dict[str, tuple[int, Relation]]:
@@ -139,6 +141,37 @@ def _missing_along(model: Model, coordinate: str, ends: tuple[float, float]) -> 
     needed = set(ranked[: max(short, 0)]) | (bare if len(model.coordinates) > 1 else set())
     phrases = [phrase for _, phrase in lacking if phrase in needed]
     return phrases or ([f"one more condition along {coordinate}"] if short > 0 else [])
+
+
+def _missing_on_boundary(model: Model) -> list[str]:
+    """Every point of a region's boundary needs half as many conditions as the order of the system."""
+    if not (region := model.region):
+        return []
+    paired = max(
+        (orders(model, name) for name in region.coordinates), key=lambda own: sum(n for n, _ in own.values())
+    )
+    order = {name: n for name, (n, _) in paired.items() if n}
+    held = [
+        (c.patch.mask, {state.name for state in find(c.expr, State)})
+        for c in model.conditions
+        if c.patch and c.free == model.coordinates and find(c.expr, State)
+    ]
+
+    def count(states: set[str]) -> np.ndarray:
+        return sum((mask for mask, own in held if own & states), np.zeros(len(region.facets), int))
+
+    if max(order.values(), default=0) < 2:
+        # Only the solution can tell where its waves come in.
+        return [f"{name} where it enters the region" for name in order if not held]
+    short = count(set(model.states)) < sum(n // 2 for n in order.values())
+    lacking = {name: short & (count({name}) < n // 2) for name, n in order.items()}
+    if not any(mask.any() for mask in lacking.values()):
+        lacking = {"one more state": short}
+    return [
+        f"{name} on {replace(region.whole, mask=mask).describe()}"
+        for name, mask in lacking.items()
+        if mask.any()
+    ]
 
 
 def _missing_starts(order: Mapping[str, int], on: Mapping[str, list[Relation]], start: float) -> list[str]:

@@ -29,6 +29,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, Mapping):
+        if hasattr(value, "geometry") and "mesh" in value:
+            value = {**value, "mesh": _source(value["mesh"])}
         return {str(key): plain(entry) for key, entry in value.items()}
     return [plain(entry) for entry in value] if isinstance(value, Iterable) else str(value)
 

@@ -1,25 +1,33 @@
 """One experiment's equations and conditions, with every name resolved."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from .._errors import InputError, excerpt
 from .._notation import (
+    Coordinate,
     Expr,
     Function,
     Number,
     Parameter,
+    Parsed,
     Scope,
     State,
     find,
     fix,
     free_coordinates,
+    normal,
     parse,
     rewrite,
 )
 from .checking import Edge
 from .parts import Unknown
+
+if TYPE_CHECKING:
+    from .._region import Patch, Region
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Relation:
     expr: Expr
     free: tuple[str, ...]
     positions: tuple[Mapping[str, Expr], ...] = ()
+    patch: "Patch | None" = None  # the part of a region's boundary to which it is confined
 
 
 @dataclass(frozen=True)
@@ -53,10 +62,16 @@ class Model:
     unknowns: Mapping[str, Unknown]  # constants and functions, by reported name: `kappa`, `h[run1]`
     inputs: tuple[str, ...]  # measured inputs; each is a Function of t, or of the only coordinate
     scope: Scope
+    region: "Region | None" = None  # `domain` then holds the box around it
 
     def sensor(self, text: str, at: Mapping[str, Expr] | None = None) -> Sensor:
         """Parse what a column reads; `at` fixes the coordinates that the text leaves free."""
         parsed = parse(text, self.scope)
+        if needs_boundary(parsed, self.scope):
+            raise InputError(
+                f"A column reads {excerpt(text)}, but only conditions know boundaries and their normals. "
+                "Give the sensor's position, and a derivative along a coordinate."
+            )
         position = {**(at or {}), **(parsed.positions[0] if len(parsed.positions) == 1 else {})}
         expr = fix(parsed.expr, position)
         if not find(expr, State) and not any(f.name in self.unknowns for f in find(expr, Function)):
@@ -96,8 +111,19 @@ def release(expr: Expr, position: Mapping[str, Expr]) -> Expr:
     return rewrite(expr, rule)
 
 
+def plain_names(text: str) -> str:
+    """People also write a boundary's name as u("hole") and u(plate.left)."""
+    return re.sub(r"(?<![\w.])([^\W\d]\w*)\.(?=\w)", r"\1_", re.sub("[\"']", "", text))
+
+
+def needs_boundary(parsed: Parsed, scope: Scope) -> bool:
+    return bool(parsed.boundaries) or any(normal(c) in find(parsed.expr, Coordinate) for c in scope.region)
+
+
 def equation(text: str, scope: Scope) -> Relation:
     parsed = parse(text, scope, relation=True)
+    if needs_boundary(parsed, scope):
+        raise InputError(f"The equation {excerpt(text)} uses a boundary or its normal. Is it a condition?")
     if not any(not state.at for state in find(parsed.expr, State)):
         raise InputError(f"The equation {excerpt(text)} holds no state over the domain. Is it a condition?")
     return Relation(text, parsed.expr, scope.coordinates, parsed.positions)

@@ -15,7 +15,7 @@ from .._errors import InputError, excerpt, suggestion
 from .._notation import Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, survey
 from . import checking as check
 from .export import plain
-from .model import Model, condition, constrains, equation
+from .model import Model, condition, constrains, equation, plain_names
 from .parts import Data, Experiment, Settings, Unknown, constants
 from .sampling import sample_points, sample_reads
 
@@ -34,6 +34,7 @@ class Problem:
     periodic: Sequence[str] = ()
     states: Sequence[str] = ()
     domain: Mapping[str, Any] = field(default_factory=dict)
+    region: Any = None  # a table of shapes or a mesh, for a part that is not a box
     constants: Mapping[str, float | str] = field(default_factory=dict)
     definitions: Mapping[str, str] = field(default_factory=dict)
     data: Any = ()  # becomes a tuple of Data
@@ -55,6 +56,7 @@ class Problem:
                 name: check.build(Unknown, entry, f"The unknown '{name}'") for name, entry in unknowns.items()
             },
             domain=check.domain(self.domain, "[domain]"),
+            region=_region_table(self.region),
             constants=constants(self.constants),
             definitions={
                 name: check.text(str(entry), f"The definition '{name}'")
@@ -145,6 +147,14 @@ class Problem:
     def _model(self, experiment: str) -> Model:
         own = self.experiments.get(experiment, Experiment())
         domain = {**self.domain, **own.domain}
+        region = self.region.geometry if self.region else None
+        bounds = region.bounds if region else {}
+        for name in bounds:
+            if name in domain or name in self.periodic:
+                raise InputError(
+                    f"[region] sets the extent of '{name}'. Remove it from [domain] and periodic."
+                )
+        domain |= bounds
         given = {**self.constants, **own.constants}
         entries = [entry for entry in self.data if (entry.experiment or "") == experiment]
         inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
@@ -181,23 +191,36 @@ class Problem:
                 raise InputError(
                     f"The periodic coordinate '{name}' needs its range. Add {name} = [low, high] to [domain]."
                 )
-        scope = Scope(coordinates, names, self.definitions, ranges)
+        scope = Scope(coordinates, names, self.definitions, ranges, tuple(bounds))
         equations = tuple(equation(text, scope) for text in self.equations)
         if len(states) != len(equations):
             raise _miscount(states, self.equations, [name for name in declared if name not in states])
         for name in self.definitions:
             parse(name, scope)
-        conditions = tuple(filter(constrains, (condition(text, scope) for text in texts)))
+        if region:
+            from .boundaries import conditions_on
+
+            stated = conditions_on(region, texts, scope)
+        else:
+            stated = [condition(text, scope) for text in texts]
+        conditions = tuple(filter(constrains, stated))
         periodic = tuple(self.periodic)
-        return Model(
+        model = Model(
             experiment, coordinates, states, equations, conditions, periodic, domain, unknowns, inputs, scope
         )
+        return replace(model, region=region)
 
     def _coordinates_and_states(
         self, declared: Mapping[str, str], domain: Mapping[str, Any], conditions: Sequence[str]
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         candidates = [*domain, *(name for name in _USUAL_COORDINATES if name not in declared)]
         texts = [*self.equations, *self.definitions.values()]
+        if self.region:
+            declared = {
+                **declared,
+                **{f"n_{name}": "the normal" for name in self.region.geometry.coordinates},
+            }
+            conditions = list(map(plain_names, conditions))
         found, _ = survey(texts, declared, candidates)
         everywhere, used = survey([*texts, *conditions], declared, [c for c in candidates if c not in found])
         # With every state already found, a new name in a condition is a typo, best reported there.
@@ -212,6 +235,14 @@ class Problem:
         if len(coordinates) - ("t" in coordinates) > 3:
             raise InputError(f"The coordinates are {', '.join(coordinates)}. The limit is three and t.")
         return coordinates, (*found, *self.states)
+
+
+def _region_table(entries: Any) -> Any:
+    if entries is None:
+        return None
+    from .region import RegionTable
+
+    return entries if isinstance(entries, RegionTable) else RegionTable(entries)
 
 
 def _entries(data: Any) -> tuple[Data, ...]:
@@ -315,6 +346,8 @@ def read_problem(path: str | PathLike[str]) -> Problem:
         {"file": e} if isinstance(e, str) else e for e in (data if isinstance(data, list) else [data])
     ]
     try:
+        if "mesh" in check.table(entries.get("region", {}), "[region]"):
+            entries["region"]["mesh"] = path.parent / check.text(entries["region"]["mesh"], "[region]: mesh")
         for n, entry in enumerate(entries["data"], 1):
             if "file" in check.table(entry, f"[[data]] entry {n}"):
                 entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")

@@ -72,7 +72,8 @@ def _run(model: Model, sources: list[Source], forward: bool) -> tuple[Run, list[
     series, notes = [], []
     for source in sources:
         whole = as_series(source.channels, source.offsets)
-        cropped = [extent.crop(one, usable) for one in whole]
+        extent.require_inside(whole, model)
+        cropped = [extent.crop(one, usable, model.scope.region) for one in whole]
         own = [sensor for one in cropped if len(one.values) for sensor in by_position(one)]
         # The order of a file's columns must not change the fit.
         own.sort(key=lambda one: (tuple(one.position.items()), one.reads))

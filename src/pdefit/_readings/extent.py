@@ -1,16 +1,17 @@
 """An experiment's domain, from what is given, the readings, the conditions and the inputs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .._errors import InputError
+from .._notation import Number, State, find
 from .._problem import Model
 from .._records import Array
 from .records import Series
-from .sensors import fixed_places, take
+from .sensors import fixed_places, spell, take
 
 Ranges = dict[str, tuple[float, float]]
 Inputs = Mapping[str, tuple[Array, Array]]
@@ -43,12 +44,12 @@ def within_inputs(given: Ranges, model: Model, inputs: Inputs) -> Ranges:
     return {**given, along: (low, high)}
 
 
-def crop(series: Series, ranges: Ranges) -> Series:
-    """The readings inside the ranges, which may be none."""
+def crop(series: Series, ranges: Ranges, checked: Collection[str] = ()) -> Series:
+    """The readings inside the ranges, which may be none. Along the `checked` coordinates all are kept."""
     inside = np.ones(len(series.values), bool)
     points, position = dict(series.points), dict(series.position)
     for name, (low, high) in ranges.items():
-        slack = _slack(low, high)
+        slack = math.inf if name in checked else _slack(low, high)
         inside &= all(low - slack <= place <= high + slack for place in fixed_places(series, name))
         if name in points:
             inside &= (points[name] >= low - slack) & (points[name] <= high + slack)
@@ -56,6 +57,31 @@ def crop(series: Series, ranges: Ranges) -> Series:
         if name in position:
             position[name] = min(max(position[name], low), high)
     return take(replace(series, points=points, position=position), inside)
+
+
+def require_inside(series: Sequence[Series], model: Model) -> None:
+    """A sensor outside a region is a mistake, where a reading outside [domain] is a choice."""
+    if not (region := model.region):
+        return
+    for one in series:
+        for site in {state.at for state in find(one.expr, State)}:
+            at = one.coordinates | {
+                name: np.full(len(one.values), place.value if isinstance(place, Number) else np.nan)
+                for name, place in site
+            }
+            # A position that is itself an unknown cannot be checked.
+            if not all(name in at and np.isfinite(at[name]).all() for name in region.coordinates):
+                continue
+            places = np.unique(region.stacked(at), axis=0)
+            outside = places[~region.contains(dict(zip(region.coordinates, places.T, strict=True)))]
+            if len(outside):
+                first = spell(dict(zip(region.coordinates, outside[0], strict=True)))
+                more = f", as are {len(outside) - 1:,} more of its positions" if len(outside) > 1 else ""
+                raise InputError(
+                    f"The sensor '{one.name}' at {first} is outside the region{more}. "
+                    f"The region has {region.spans}. Check the position and its units, or drop those "
+                    "readings with exclude."
+                )
 
 
 def domain(given: Ranges, model: Model, series: Sequence[Series], inputs: Inputs) -> Ranges:

@@ -9,7 +9,7 @@ from .._inference.noise import CLEAN
 from .._inference.smoothness import local_evidence
 from .._optimize import Point
 from .._pinn.functions import FittedFunction
-from .._pinn.physics import scatter
+from .._pinn.places import scatter
 from .._pinn.solution import Solution, Trained
 from .._records import Array
 from .polish import polish
@@ -63,7 +63,7 @@ def _trained(polished: Polished, ending: Ending, doubt: Uncertainty | None) -> l
     if doubt is None:
         # A forward solution is uncertain by about its last change, spread as its residual would spread it.
         unit = polished.trained(0, polished.tangent.wander)
-        points = scatter(unit.frame.axes, 256, np.random.default_rng(0))
+        points = scatter(unit.frame.axes, 256, np.random.default_rng(0), unit.frame.region)
         share = np.sqrt(np.mean(unit.deviations(points) ** 2, axis=1)) / np.maximum(
             unit.values(points).std(axis=1), 1e-300
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._inference.covariance import white_spread
-from .._pinn.physics import scatter
+from .._pinn.places import scatter
 from .._records import Array
 from .polished import Polished
 from .trainer import Trainer
@@ -26,7 +26,7 @@ def state_samples(polished: Polished, where: Polished) -> list[Array]:
     """For each experiment, [state, point] at fixed points over the domain of `where`."""
     rng = np.random.default_rng(0)
     return [
-        polished.trained(n).values(scatter(frame.axes, 1024, rng))
+        polished.trained(n).values(scatter(frame.axes, 1024, rng, frame.region))
         for n, frame in enumerate(where.shape.frames)
     ]
 

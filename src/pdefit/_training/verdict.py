@@ -9,7 +9,7 @@ from .._inference.misfit import percent, rough
 from .._inference.noise import CLEAN
 from .._notation import State, find
 from .._pinn.blocks import Weighted
-from .._pinn.physics import scatter
+from .._pinn.places import scatter
 from .._problem import free_edges
 from .._records import Array, Check, Estimate, Trace
 from .identify import Identified

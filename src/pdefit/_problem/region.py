@@ -1,0 +1,133 @@
+"""The [region] table, and the geometry that it describes."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from .._errors import InputError, excerpt, suggestion
+from .._notation.syntax import sides
+from .._region import Region, drawing
+from .._region.meshes import meshed
+from . import checking as check
+from .boundaries import REST, WHOLE, named_patch
+
+_KEYS = ("shape", "mesh", "scale", "coordinates", "boundaries")
+
+
+class RegionTable(dict[str, Any]):
+    """The table as given. It keeps its geometry, so that a changed copy of a problem reads no mesh again."""
+
+    def __init__(self, entries: Any) -> None:
+        super().__init__(check.table(entries, "[region]"))
+        try:
+            self.geometry = _geometry(self)
+        except InputError as error:
+            raise InputError(f"[region]: {error}") from None
+
+
+def _geometry(entries: Mapping[str, Any]) -> Region:
+    coordinates = check.texts(entries.get("coordinates", ()), "coordinates")
+    if "t" in coordinates or len(set(coordinates)) < len(coordinates):
+        raise check.refuse("coordinates", list(coordinates), 'the names of its axes, such as ["r", "z"]')
+    if "mesh" in entries:
+        check.known_keys(entries, _KEYS[1:], "With a mesh, the table")
+        file = entries["mesh"]
+        path = Path(file if isinstance(file, PathLike) else check.text(file, "mesh"))
+        region = meshed(path, check.number(entries.get("scale", 1.0), "scale", positive=True), coordinates)
+    else:
+        region = _drawn(entries, coordinates or ("x", "y"))
+    for name, selection in check.table(entries.get("boundaries", {}), "boundaries").items():
+        region = _with_boundary(region, _name(name), selection)
+    return region
+
+
+def _name(name: str) -> str:
+    if not name.isidentifier() or name in (WHOLE, REST):
+        raise InputError(
+            f"'{name}' cannot name a boundary. Use a letter, then letters, digits and '_'; "
+            f"'{WHOLE}' and '{REST}' are taken."
+        )
+    return name
+
+
+def _drawn(entries: Mapping[str, Any], coordinates: Sequence[str]) -> Region:
+    if "scale" in entries or len(coordinates) != 2:
+        raise InputError('scale and a third coordinate belong to a mesh. Add mesh = "part.stl".')
+    figures = {_name(k): _figure(k, entry, coordinates) for k, entry in entries.items() if k not in _KEYS}
+    if not figures:
+        raise InputError("it is empty. Add a shape, as in disc = { centre = [0, 0], radius = 1 }, or a mesh.")
+    if "shape" not in entries and len(figures) > 1:
+        raise InputError(f'say how its shapes combine, with + and -, as in shape = "{" - ".join(figures)}".')
+    text = check.text(entries.get("shape", next(iter(figures))), "shape")
+    unused = dict(figures)
+
+    def combined(node: ast.expr | None) -> drawing.Figure | drawing.Joined:
+        match node:
+            case ast.Name(name) if name in figures:
+                unused.pop(name, None)
+                return figures[name]
+            case ast.Name(name):
+                raise InputError(f"there is no shape '{name}'.{suggestion(name, figures)}")
+            case ast.BinOp(first, ast.Add() | ast.Sub() as sign, second):
+                return drawing.Joined(combined(first), combined(second), isinstance(sign, ast.Sub))
+        raise check.refuse("shape", text, "names of shapes joined by + and -")
+
+    trees = sides(text)
+    shape = combined(trees[0] if len(trees) == 1 else None)
+    if unused:
+        raise InputError(f"{excerpt(text)} leaves out '{next(iter(unused))}'. Use it there, or remove it.")
+    return drawing.drawn(shape, figures, coordinates)
+
+
+def _figure(name: str, entry: Any, coordinates: Sequence[str]) -> drawing.Figure:
+    given = {k.replace("center", "centre"): v for k, v in entry.items()} if isinstance(entry, Mapping) else {}
+    try:
+        if set(given) == {"centre", "radius"}:
+            radius = check.number(given["radius"], "radius", positive=True)
+            return drawing.disc(_point(given["centre"], "centre"), radius)
+        if set(given) == set(coordinates):
+            return drawing.rectangle(*(_range(given[axis], axis, finite=True) for axis in coordinates))
+        if set(given) == {"corners"}:
+            corners = given["corners"]
+            if isinstance(corners, str) or not hasattr(corners, "__len__") or len(corners) < 3:
+                raise check.refuse("corners", corners, "a list of three or more points")
+            return drawing.polygon([_point(corner, "A corner") for corner in corners])
+    except InputError as error:
+        raise InputError(f"'{name}': {error}") from None
+    raise InputError(
+        f"'{name}' is no shape.{suggestion(name, _KEYS) if not given else ''} "
+        "Write a disc as { centre = [0, 0], radius = 1 }, a rectangle as "
+        f"{{ {coordinates[0]} = [0, 2], {coordinates[1]} = [0, 1] }} "
+        "and a polygon as { corners = [[0, 0], [1, 0], [0, 1]] }."
+    )
+
+
+def _point(value: Any, where: str) -> list[float]:
+    return [check.number(part, where) for part in check.pair(value, where, "two numbers in brackets")]
+
+
+def _range(value: Any, where: str, *, finite: bool) -> tuple[float, float]:
+    low, high = (check.number(end, where, finite=finite) for end in check.pair(value, where, "[low, high]"))
+    if not low < high:
+        raise check.refuse(where, value, "[low, high] with low below high")
+    return low, high
+
+
+def _with_boundary(region: Region, name: str, selection: Any) -> Region:
+    where = f"The boundary '{name}'"
+    given = check.table(selection, where)
+    check.known_keys(given, [*region.coordinates, "on"], where)
+    among = named_patch(region, check.texts(given.pop("on", WHOLE), f"{where}: on"))
+    limits = {}
+    for axis, value in given.items():
+        if isinstance(value, str) or not hasattr(value, "__len__"):
+            level = check.number(value, f"{where}: {axis}")
+            limits[axis] = (level, level)
+        else:
+            limits[axis] = _range(value, f"{where}: {axis}", finite=False)
+    region = region.naming(name, limits, among.mask)
+    if not region.boundaries[name].any():
+        raise InputError(f"no part of the boundary lies at '{name}'. The region has {region.spans}.")
+    return region

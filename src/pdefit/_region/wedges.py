@@ -1,0 +1,89 @@
+"""The singular part of a solution at a corner, or along a straight edge.
+
+Near a corner of angle ω a solution goes as z^λ in the complex plane across it, with λ = π/ω. Where λ < 1 no
+smooth network can follow that, but one that has z^λ among its inputs can.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .facets import Array, area_vectors, row_numbers, unit
+from .region import Region
+
+_MOST = 12  # each adds two inputs to the network
+_SHORTEST = 0.05  # of the region's size: a shorter edge is a piece of a curve
+_STEPS = np.geomspace(1e-3, 2, 120)  # along a cut, in sizes of the region
+
+
+@dataclass(frozen=True)
+class Wedge:
+    """z^power, where z is zero at the tip and negative along a cut that leads away from the region."""
+
+    coordinates: Sequence[str]
+    tip: Sequence[float]
+    inward: Sequence[float]  # the gradient of z's real part
+    across: Sequence[float]  # and of its imaginary part
+    power: float
+    # Where the cut would run into the region, as across a hole, z/(1 + z/end) stops it at z = -end.
+    end: float | None
+
+    def features(self, points: Mapping[str, Array], orders: Mapping[str, int]) -> tuple[Array, Array]:
+        """The real and imaginary parts, differentiated so many times by each coordinate."""
+        slopes = dict(zip(self.coordinates, np.array(self.inward) + 1j * np.array(self.across), strict=True))
+        z = sum(slopes[c] * (points[c] - tip) for c, tip in zip(self.coordinates, self.tip, strict=True))
+        z = np.where(abs(z) < 1e-12, 1e-12, z)
+        n, far = sum(orders.values()), 1 / (z + self.end) if self.end else 0.0
+        value = (z * self.end * far if self.end else z) ** self.power
+        value *= math.prod(slopes.get(name, 0.0) ** order for name, order in orders.items())
+        value *= sum(
+            math.comb(n, k) * _falling(self.power, k) / z**k * _falling(-self.power, n - k) * far ** (n - k)
+            for k in range(n + 1)
+        )
+        return value.real, value.imag
+
+
+def _falling(power: float, count: int) -> float:
+    return math.prod(power - k for k in range(count))
+
+
+def angles(region: Region) -> Array:
+    """Inside the region, at each of its joints."""
+    first, second = unit(area_vectors(region.facets))[region.joints[1]]
+    turn = np.arccos(np.clip(np.vecdot(first, second), -1, 1)) * region.sharp
+    return np.pi + np.where(region.reentrant, turn, -turn)
+
+
+def wedges(region: Region, powers: Array) -> tuple[Wedge, ...]:
+    """For the joints whose power is clearly below one, the most singular first."""
+    chosen = powers < 0.99
+    if not chosen.any():
+        return ()
+    places, powers = region.joints[0][chosen], powers[chosen]
+    inward = -unit(unit(area_vectors(region.facets))[region.joints[1][:, chosen]].sum(axis=0))
+    tips, spans = places[:, 0], places[:, -1] - places[:, 0]
+    along = unit(spans)
+    tips = tips - np.vecdot(tips - region.facets.mean(axis=(0, 1)), along)[:, None] * along
+    across = inward[:, ::-1] * [-1, 1] if len(region.coordinates) == 2 else np.cross(along, inward)
+    # The joints along one straight edge share a wedge.
+    lines = row_numbers(np.floor(1e3 * np.hstack([tips / region.size, inward]) + 0.37))
+    lengths = np.bincount(lines, np.linalg.norm(spans, axis=1))
+    found: list[Wedge] = []
+    for n in sorted(np.unique(lines, return_index=True)[1], key=lambda n: round(powers[n], 3)):
+        if len(found) < _MOST and (not along[n].any() or lengths[lines[n]] > _SHORTEST * region.size):
+            free = _free_length(region, tips[n], -inward[n], along[n])
+            if free > 10 * _STEPS[0]:
+                tip, *slopes = np.array([tips[n], inward[n] / region.size, across[n] / region.size]).tolist()
+                end = free / 2 if math.isfinite(free) else None
+                found.append(Wedge(region.coordinates, tip, slopes[0], slopes[1], float(powers[n]), end))
+    return tuple(found)
+
+
+def _free_length(region: Region, tip: Array, outward: Array, along: Array) -> float:
+    """How far a cut can run from the whole line of an edge before it meets the region, in sizes of that."""
+    offsets = np.linspace(-1, 1, 81 if along.any() else 1)[:, None, None] * along + _STEPS[:, None] * outward
+    points = (tip + region.size * offsets).reshape(-1, len(tip))
+    blocked = region.columns.inside(points).reshape(-1, len(_STEPS)).any(axis=0)
+    return float(_STEPS[blocked.argmax()]) if blocked.any() else math.inf
