@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .._records import Array, Mask
 from .noise import chi_square_limit, unequal
@@ -164,8 +165,8 @@ def _correlation_posterior(fit: Regression, shape: Array) -> tuple[Array, Array]
 
 def _correlated_square(fit: Regression, rows: Array, rho: float) -> Array:
     """rowsᵀ R rows, where R is the AR(1) correlation within each sensor's record."""
-    from scipy.linalg import lapack
-
+    if not rows.size:  # LAPACK's wrapper corrupts memory when given no columns
+        return rows.T @ rows
     band = np.array([np.ones(len(rows)), -rho * np.roll(_follows(fit), -1)], order="F")
     remembered = lapack.dtbtrs(band, rows, uplo="L")[0]
     half = rows.T @ remembered

@@ -9,6 +9,7 @@ from .._records import Array, Mask
 def box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[Array, Mask]:
     """The x in [low, high] that minimises x·matrix·x/2 + slope·x, and which of its entries are at a bound."""
     x, free = np.clip(0.0, low, high), low < high
+    held = ~free
     if free.any():
         own = matrix[np.ix_(free, free)]
         for shift in (0.0, 1e-12, 1e-9, 1e-6):
@@ -19,12 +20,13 @@ def box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[A
             raise FloatingPointError("The quadratic has no minimum.")
         best = lapack.dpotrs(lower, -slope[free] - matrix[np.ix_(free, ~free)] @ x[~free], lower=True)[0]
         if np.any((best < low[free]) | (best > high[free])):
-            best = best + _shortest_way_in(lower, low[free] - best, high[free] - best)
+            move, held[free] = _shortest_way_in(lower, low[free] - best, high[free] - best)
+            best = best + move
         x[free] = np.clip(best, low[free], high[free])
-    return x, np.minimum(x - low, high - x) <= 1e-9 * np.abs(x)
+    return x, held
 
 
-def _shortest_way_in(lower: Array, low: Array, high: Array) -> Array:
+def _shortest_way_in(lower: Array, low: Array, high: Array) -> tuple[Array, Mask]:
     """The move into [low, high] that is shortest in the quadratic's metric, by Lawson and Hanson's dual."""
     from scipy.optimize import nnls
 
@@ -37,5 +39,7 @@ def _shortest_way_in(lower: Array, low: Array, high: Array) -> Array:
     unit = normals[:, near] / np.linalg.norm(normals[:, near], axis=0)
     system = np.vstack([unit, distances[near] / distances.max()])
     target = np.eye(len(system))[-1]
-    left = system @ nnls(system, target, maxiter=30 * len(limits))[0] - target
-    return (left[:-1] * distances.max() / max(-left[-1], 1e-16)) @ whitening
+    forces = nnls(system, target, maxiter=30 * len(limits))[0]
+    left = system @ forces - target
+    near[near] = forces > 0
+    return (left[:-1] * distances.max() / max(-left[-1], 1e-16)) @ whitening, near.reshape(2, -1).any(axis=0)

@@ -77,13 +77,13 @@ def _refuse_unknown_steps(run: Run) -> None:
         for call in find(relation.expr, Call):
             if call.name == "step" and (inside := find(call, Parameter)):
                 raise InputError(
-                    f"In {excerpt(relation.text)}: a sharp step gives no slope by which to find '{inside[0].name}'. "
-                    "Write step(s) as (1 + tanh(s/w))/2, with a small constant width w."
+                    f"In {excerpt(relation.text)}: a sharp step gives no slope by which to find "
+                    f"'{inside[0].name}'. Write step(s) as (1 + tanh(s/w))/2, with a small constant width w."
                 )
 
 
 def _placed(run: Run, frame: Frame, declared: Mapping[str, Unknown]) -> dict[str, Unknown]:
-    """Unknown positions, kept inside the domain. A sensor starts from its middle, and an edge from far out."""
+    """Unknown positions, kept inside the domain. A sensor starts from its middle, an edge far out."""
     placed = {}
     exprs = [*((c.expr, 0.8) for c in run.model.conditions), *((s.expr, 0.0) for s in run.series)]
     for state, start in (

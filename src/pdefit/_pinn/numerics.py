@@ -21,5 +21,7 @@ def engine_numerics() -> Iterator[None]:
     """Float64; BLAS on one thread, since its threads fight XLA's; no warnings from trial steps."""
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
-    with jax.enable_x64(True), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
+    # A step passes through NumPy and LAPACK between its kernels, so a GPU would mostly wait for transfers.
+    cpu = jax.default_device(jax.local_devices(backend="cpu")[0])
+    with cpu, jax.enable_x64(True), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
         yield

@@ -12,11 +12,9 @@ from .._inference.noise import CLEAN, fitted_noise
 from .._optimize import Point, gauss_newton
 from .._pinn.blocks import Chart
 from .polished import Polished
-from .tangent import Tangent, cascaded, tangent_at
+from .tangent import FIRM, USUAL_STRENGTH, Tangent, cascaded, tangent_at
 from .trainer import NOISY, Trainer, nominal_seconds, window_size
 
-FIRM = 0.01  # the slack at which an equation is as good as exact
-USUAL_STRENGTH = 10.0  # firm for most equations, as they are scaled
 _BALANCE = 2.0  # how far the weighted equation's residual may exceed the readings'
 # The standard deviation allowed to a weight's correction. On the exact rod, 10 biases kappa by 2e-5.
 _FREEDOM_NOISY, _FREEDOM_EXACT = 10.0, 300.0
@@ -48,7 +46,7 @@ def polish(
         inner = replace(objective, low=point.shared, high=point.shared) if hold else objective
         step, factor = gauss_newton(inner, point, float(np.clip(10 / rows, 1e-3, 1e-2)) if noisy else 0.1, 8)
         trainer.work += 2 * nominal_seconds(objective, shape, shape.windows)
-        tangent = tangent_at(trainer, step, factor)
+        tangent = tangent_at(trainer, step, factor, strength)
         del factor
         again = adapt and _update_priors(trainer, tangent, step.point, thorough)
         objective = replace(objective, penalty=trainer.penalty)

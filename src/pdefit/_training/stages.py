@@ -9,11 +9,12 @@ from .._optimize import Point
 from .._pinn.blocks import Chart
 from .growth import grow, move_far_edges, rescale_hidden_states
 from .identify import unfixed_constants
-from .polish import FIRM, USUAL_STRENGTH, next_strength, polish
+from .polish import next_strength, polish
 from .polished import Polished
 from .rounds import follow, train_round
 from .settling import Ending, compared, state_samples, unsettled
 from .start import keep_signs, warm_up
+from .tangent import FIRM, USUAL_STRENGTH
 from .trainer import NOISY, Trainer
 
 BUDGET = 36.0  # nominal seconds, for a problem of up to ten windows
@@ -71,7 +72,7 @@ class Course:
             level = after.misfit > 0.9 * before.misfit
             # The networks may be too small for the readings, if even alone they never followed them better.
             cramped = after.miss.ratio > 4 and trainer.least_misfit > 0.6 * after.misfit > 0.6 * CLEAN
-            if self.settled(ending, level, doubtful=cramped and not grown):
+            if self.settled(ending, before, level, doubtful=cramped and not grown):
                 return ending
             if trainer.work + 0.7 * effort > self.budget:
                 break
@@ -87,12 +88,15 @@ class Course:
             before = after
         return self.judged(ending)
 
-    def settled(self, ending: Ending, level: bool, doubtful: bool) -> bool:
+    def settled(self, ending: Ending, before: Polished, level: bool, doubtful: bool) -> bool:
         """Five digits are asked for while they are cheap, and fewer as the work grows."""
         after, spent = ending.polished, self.trainer.work / self.size
         tolerance = 1e-5 * (1 + (spent / (6 if self.forward else 3)) ** 2)
-        # A standard error means something only if the residual is the readings' noise, and not the networks'.
-        noise = level and not doubtful and (after.misfit > CLEAN or after.miss.ratio < 1.5)
+        # A standard error means something only if the residual is the readings' own, and not the networks':
+        # if it dwarfs that of the equation, or is white and does not change.
+        white = after.miss.ratio < 1.2 and abs(after.misfit - before.misfit) < 0.03 * before.misfit
+        dwarfs = after.strength * after.defect < 0.7 * after.misfit and after.misfit > CLEAN
+        noise = level and not doubtful and (white or dwarfs)
         excess = unsettled(ending, tolerance, 0.25 * (noise and after.tangent.slack < 6 * FIRM), self.unfixed)
         _log.debug(
             "%.1f s, work %.1f: %d x %d weights, strength %.2g, slack %.3f, misfit %.1e, defect %.1e, "

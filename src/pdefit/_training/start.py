@@ -115,12 +115,13 @@ def _follow_readings(trainer: Trainer) -> None:
 
 def _field_is_seen(trainer: Trainer) -> bool:
     """Whether every state is read at enough places for its derivatives to mean something."""
-    for run in trainer.shape.runs:
+    for run, frame in zip(trainer.shape.runs, trainer.shape.frames, strict=True):
         if measured_states(run) != set(run.model.states):
             return False
-        for name in run.model.coordinates:
-            places = [s.coordinates.get(name, [])[:: 1 + len(s.values) // 500] for s in run.series]
-            if len(np.unique(np.concatenate(places))) < 12:
+        for axis in frame.axes:
+            sample = [s.coordinates.get(axis.name, [])[:: 1 + len(s.values) // 500] for s in run.series]
+            places = np.unique(np.concatenate(sample))
+            if len(places) < 12 or np.ptp(axis.unit(places)) < 1.4:
                 return False
     return True
 

@@ -11,6 +11,9 @@ from .._pinn.blocks import Weighted
 from .._records import Array
 from .trainer import Trainer
 
+FIRM = 0.01  # the slack at which an equation is as good as exact
+USUAL_STRENGTH = 10.0  # firm for most equations, as they are scaled
+
 
 @dataclass(frozen=True)
 class Tangent:
@@ -35,7 +38,7 @@ class Tangent:
         return self.regression.residual @ self.regression.sensitivity + self.pin_slope
 
 
-def tangent_at(trainer: Trainer, step: Step, factor: Factor) -> Tangent:
+def tangent_at(trainer: Trainer, step: Step, factor: Factor, strength: float) -> Tangent:
     sheets, shared = trainer.data_sheets, len(step.point.shared)
     response, probes = factor.response(), _probes(trainer, factor.schur)
     draws = 32 if trainer.shape.windows < 100 else 8
@@ -61,6 +64,8 @@ def tangent_at(trainer: Trainer, step: Step, factor: Factor) -> Tangent:
     shown = np.sum((sensitivity @ probes) ** 2, axis=0)
     shares = np.sum(factor.forward(strain) ** 2, axis=(0, 1)) / np.maximum(shown, 1e-300)
     slack = float(np.max(shares, where=shown > 1e-6 * np.max(shown, initial=0.0), initial=0.0))
+    if not probes.size:
+        slack = 1 / (1 + (strength / USUAL_STRENGTH) ** 2 / FIRM)
     residual, prior = gathered(step.residuals[: len(sheets)]), trainer.variance * trainer.priors.precision
     fit = Regression(trainer.sensors, residual, trainer.weights, sensitivity, prior + pins, absorbed)
     return Tangent(fit, pins, pin_slope, factor.schur, factor.normal.corner, response, wander, slack)
