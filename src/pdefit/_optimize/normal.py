@@ -42,11 +42,11 @@ class Normal:
             shared += linear.shared @ linear.residual
             columns = np.vstack([linear.residual, linear.shared]).T
             for group, jacobian in zip(block.groups, linear.local, strict=True):
+                if len(block.groups) == 1:  # first, so that it runs while NumPy does the rest
+                    grams[group] = jacobian.add_gram(grams[group])
                 pulled = jacobian.pull(columns)
                 local[group] += pulled[:, 0]
                 self.border[group] += pulled[:, 1:]
-                if len(block.groups) == 1:
-                    grams[group] = jacobian.add_gram(grams[group])
             if len(block.groups) == 2:
                 self.links[block.groups[0]] = (linear.local[0].dense(), linear.local[1].dense())
         self.grams = [np.asarray(gram) for gram in grams]

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from threading import Thread
 
 import jax
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from .network import BATCH, Network, Order, gradients, jets
 
 
 @cache
@@ -17,11 +20,33 @@ def _libraries() -> ThreadpoolController:
 
 
 @contextmanager
+def _float64_on_cpu() -> Iterator[None]:
+    # A step passes through NumPy and LAPACK between its kernels, so a GPU would mostly wait for transfers.
+    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+        yield
+
+
+@contextmanager
 def engine_numerics() -> Iterator[None]:
     """Float64; BLAS on one thread, since its threads fight XLA's; no warnings from trial steps."""
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
-    # A step passes through NumPy and LAPACK between its kernels, so a GPU would mostly wait for transfers.
-    cpu = jax.default_device(jax.local_devices(backend="cpu")[0])
-    with cpu, jax.enable_x64(True), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
+    with _float64_on_cpu(), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
         yield
+
+
+@cache
+def compile_ahead(network: Network, orders: tuple[Order, ...]) -> None:
+    """Compile on another core the kernels that a fit needs after its first steps."""
+
+    def call_each() -> None:
+        weights = np.zeros(network.size)
+        features, mix = (
+            np.zeros((len(orders), size, BATCH)) for size in (network.sizes[0], network.sizes[-1])
+        )
+        with _float64_on_cpu():
+            gradients(network, orders, weights, features, mix)
+            jets(network, orders, weights, weights, features)
+            jets(network, orders[:1], weights, weights, features[:1])
+
+    Thread(target=call_each).start()

@@ -11,6 +11,7 @@ from .._optimize import Objective, Point
 from .._pinn.blocks import Chart, Weighted
 from .._pinn.corners import taper
 from .._pinn.network import BATCH
+from .._pinn.numerics import compile_ahead
 from .._pinn.observations import Observations, readings_of
 from .._pinn.physics import physics_sheets
 from .._pinn.sheet import Sheet
@@ -70,6 +71,7 @@ class Trainer:
             self.plenty = 2
 
     def adopt(self, shape: Shape, point: Point) -> None:
+        compile_ahead(shape.network, shape.settings[0].orders)
         sheets = self.observations.sheets(shape.settings), self.held_out.sheets(shape.settings)
         self.shape, self.point, (self.data_sheets, self.held_out_sheets) = shape, point, sheets
 
