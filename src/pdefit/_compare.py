@@ -47,7 +47,7 @@ def compare(
         if any(INTERRUPTED in check.message for check in results[-1].checks):
             raise KeyboardInterrupt
 
-    entrants = list(map(Entrant.of, results, orders))
+    entrants = list(map(_entrant, results, orders))
     plain = all(problem.settings.noise_model == "plain" for problem in problems.values())
     ruler = yardstick(sensors_of(next(iter(readings.values())).runs), entrants, plain)
     costs = np.array([ruler.cost(entrant) for entrant in entrants])
@@ -119,6 +119,15 @@ def _matched(problems: Mapping[str, Problem], readings: Mapping[str, Readings]) 
 def _held_out(problem: Problem) -> tuple[float, int] | None:
     settings = problem.settings
     return (settings.holdout, settings.seed) if settings.holdout else None
+
+
+def _entrant(result: Result, order: Sequence[int]) -> Entrant:
+    traces = [result.traces[n] for n in order]
+    with np.errstate(all="ignore"):  # a model may have the wrong sign for a logarithm
+        residuals = [np.log(t.fitted / t.values) if t.relative else t.fitted - t.values for t in traces]
+    used = ~np.concatenate([trace.held_out | trace.spikes for trace in traces])
+    counts = len(result.params), len(result.functions), result.details["effective_parameters"]
+    return Entrant.counted(np.concatenate(residuals), used, *counts)
 
 
 def _notes(ruler: Yardstick, entrants: Sequence[Entrant]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,7 @@ def fit(
     problem = with_settings(problem, settings)
     problem = problem if data is None else problem.with_data(data)
     journal = Journal(problem.settings.max_seconds, progress)
-    readings = read(problem)
-    if not any(unknown.optional for unknown in problem.unknowns.values()):
-        return Result(_run(problem, readings, journal)[0])
-    from ._choosing.discovery import discover
-
-    return Result(discover(problem, readings, lambda p, r, seconds: _run(p, r, Journal(seconds, progress))))
+    return _run(problem, read(problem), journal)
 
 
 def solve(
@@ -51,29 +47,44 @@ def solve(
     readings = read(problem, forward=True)
     for run in readings.runs:
         require_forward(run.model, run.domain)
-    return Result(_run(problem, readings, journal)[0])
+    return _run(problem, readings, journal)
 
 
-def _run(problem: Problem, readings: Readings, journal: Journal) -> tuple[Outcome, Ending]:
+def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
     checkpoint = None
     if problem.settings.checkpoint:
         checkpoint = Checkpoint(problem, readings.runs, write_file)
         problem = with_settings(problem, {"checkpoint": None})  # a saved fit names none of the user's folders
+    first = partial(_trained, checkpoint=checkpoint)
     with engine_numerics():
-        screened = screen(readings.runs, problem.settings)
-        try:
-            ending = train(screened, problem.settings, journal, checkpoint)
-        except FloatingPointError:
-            raise InputError(
-                "The equations are not finite where the fit starts. Look for a division by zero, or a root "
-                "or logarithm of a negative number, in the domain; bound the unknowns with min and max, "
-                "or give a guess."
-            ) from None
-        outcome = assess(problem, screened, ending, readings.understood)
+        if any(unknown.optional for unknown in problem.unknowns.values()):
+            from ._choosing.discovery import discover
+
+            # A checkpoint belongs to one problem, and the fit of all terms is the long one.
+            outcome = discover(problem, readings, journal, first, _trained)
+        else:
+            _, conclude = first(problem, readings, journal)
+            outcome = conclude()
     if checkpoint:
         checkpoint.finish()
         outcome = replace(outcome, checks=(*outcome.checks, *filter(None, [checkpoint.check])))
-    return outcome, ending
+    return Result(outcome)
+
+
+def _trained(
+    problem: Problem, readings: Readings, journal: Journal, checkpoint: Checkpoint | None = None
+) -> tuple[Ending, Callable[[], Outcome]]:
+    """Where training ended, and the rest of the way to an outcome."""
+    screened = screen(readings.runs, problem.settings)
+    try:
+        ending = train(screened, problem.settings, journal, checkpoint)
+    except FloatingPointError:
+        raise InputError(
+            "The equations are not finite where the fit starts. Look for a division by zero, or a root or "
+            "logarithm of a negative number, in the domain; bound the unknowns with min and max, "
+            "or give a guess."
+        ) from None
+    return ending, partial(assess, problem, screened, ending, readings.understood)
 
 
 def with_settings(problem: Problem | str | Path, settings: Mapping[str, Any]) -> Problem:

@@ -1,25 +1,24 @@
 """Keep the optional terms that the readings support: fit them all, foresee the best set, and refit it."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._errors import InputError
-from .._inference.sensors import sensors_of
 from .._problem import Problem
 from .._readings import Readings
 from .._records import Check, Outcome
-from .._training import INTERRUPTED
+from .._training import INTERRUPTED, Journal
 from .._training.settling import Ending
 from .._training.verdict import listed
 from .evidence import DECISIVE, Entrant, Yardstick, yardstick
 from .subsets import Parabola, Terms
 from .terms import declared_name, require_removable, shortened, without
 
-Fitter = Callable[[Problem, Readings, float | None], tuple[Outcome, Ending]]  # the last is its max_seconds
+# Judging a fit of many idle terms takes longer than training it, so only the chosen fit is concluded.
+Fitter = Callable[[Problem, Readings, Journal], tuple[Ending, Callable[[], Outcome]]]
 _MOST_REFITS = 4
 _MOST_RIVALS = 3
 
@@ -29,7 +28,8 @@ _log = logging.getLogger("pdefit")
 @dataclass(frozen=True)
 class _Trial:
     problem: Problem
-    outcome: Outcome
+    ending: Ending
+    conclude: Callable[[], Outcome]
     entrant: Entrant
     parabola: Parabola
 
@@ -45,20 +45,19 @@ class _Trial:
         }
 
 
-def discover(problem: Problem, readings: Readings, fitter: Fitter) -> Outcome:
-    started, limit = time.perf_counter(), problem.settings.max_seconds
+def discover(problem: Problem, readings: Readings, journal: Journal, first: Fitter, again: Fitter) -> Outcome:
+    """`first` trains the problem with all its terms, and `again` those with fewer."""
     optional = [name for name, unknown in problem.unknowns.items() if unknown.optional]
     require_removable(problem, optional)
-    sensors, everything = sensors_of(readings.runs), frozenset(optional)
+    limit, progress = journal.max_seconds, journal.progress
 
-    def attempt(own: Problem, readings: Readings) -> _Trial:
-        outcome, ending = fitter(own, readings, limit and max(limit + started - time.perf_counter(), 1e-9))
-        return _Trial(own, outcome, Entrant.of(outcome), _parabola(ending))
+    def attempt(fitter: Fitter, own: Problem, readings: Readings, journal: Journal) -> _Trial:
+        ending, conclude = fitter(own, readings, journal)
+        return _Trial(own, ending, conclude, _entrant(ending), _parabola(ending))
 
-    survey = latest = attempt(problem, readings)
-    # A checkpoint file belongs to one problem, and the first fit is the long one.
-    problem = replace(problem, settings=replace(problem.settings, checkpoint=None))
-    trials, impossible = {everything: survey}, set()
+    survey = latest = attempt(first, problem, readings, journal)
+    sensors = survey.ending.polished.regression.sensors
+    trials, impossible = {frozenset(optional): survey}, set()
     while True:
         ruler = yardstick(
             sensors, [t.entrant for t in trials.values()], problem.settings.noise_model == "plain"
@@ -70,11 +69,13 @@ def discover(problem: Problem, readings: Readings, fitter: Fitter) -> Outcome:
         # The survey's costs are only good to a few units. The best fit knows its own subsets better.
         hopes = {terms: cost + DECISIVE for terms, cost in foreseen.items()} | trials[kept].foresee(ruler)
         promising = [t for t in hopes if hopes[t] < costs[kept] and t not in trials and t not in impossible]
-        if not promising or len(trials) > _MOST_REFITS or _stopped(latest.outcome):
+        if not promising or len(trials) > _MOST_REFITS or _stopped(latest.ending):
             break
         terms = min(promising, key=hopes.__getitem__)
+        left = Journal(limit and max(limit - journal.seconds, 1e-9), progress)
         try:
-            trials[terms] = latest = attempt(*without(problem, [n for n in optional if n not in terms]))
+            reduced = without(problem, [name for name in optional if name not in terms])
+            trials[terms] = latest = attempt(again, *reduced, left)
         except InputError:  # nothing is left of an equation or of a sensor
             impossible.add(terms)
 
@@ -82,18 +83,21 @@ def discover(problem: Problem, readings: Readings, fitter: Fitter) -> Outcome:
     gaps |= {terms: cost - costs[kept] for terms, cost in costs.items()}
     rivals = sorted((t for t in gaps if gaps[t] < DECISIVE and t != kept), key=gaps.__getitem__)
     outcome = _annotated(trials[kept], optional, rivals[:_MOST_RIVALS])
-    doubts = _doubts(survey.outcome, latest.outcome, unfinished=bool(promising))
-    return replace(outcome, checks=(*outcome.checks, *doubts), seconds=time.perf_counter() - started)
+    doubts = _doubts(survey.ending, latest.ending, unfinished=bool(promising))
+    return replace(outcome, checks=(*outcome.checks, *doubts), seconds=journal.seconds)
 
 
-def _stopped(outcome: Outcome) -> bool:
-    """Training ends quietly on Ctrl-C and at the time limit, and only its verdict says so."""
-    return any(word in _trouble(outcome) for word in (INTERRUPTED, "max_seconds"))
+def _stopped(ending: Ending) -> bool:
+    """Training ends quietly on Ctrl-C and at the time limit, and only its trouble says so."""
+    return any(word in (ending.trouble or "") for word in (INTERRUPTED, "max_seconds"))
 
 
-def _trouble(outcome: Outcome) -> str:
-    return "".join(
-        check.message for check in outcome.checks if check.name == "converged" and not check.passed
+def _entrant(ending: Ending) -> Entrant:
+    polished = ending.polished
+    unknowns, fit = polished.shape.unknowns, polished.regression
+    effective = float(fit.used.sum() - fit.freedom)
+    return Entrant.counted(
+        polished.residual, fit.used, len(unknowns.constants), len(unknowns.splines), effective
     )
 
 
@@ -129,7 +133,7 @@ def _annotated(trial: _Trial, optional: Sequence[str], rivals: Sequence[Terms]) 
         "equations": equations,
         "rivals": [[name for name in optional if name in rival] for rival in rivals],
     }
-    outcome = trial.outcome
+    outcome = trial.conclude()
     return replace(outcome, checks=(*outcome.checks, *checks), details={**outcome.details, "terms": found})
 
 
@@ -140,11 +144,11 @@ def _change(kept: Sequence[str], dropped: Sequence[str], rival: Terms) -> str:
     return f"with {added} too" if added else f"without {removed}"
 
 
-def _doubts(survey: Outcome, latest: Outcome, unfinished: bool) -> Iterator[Check]:
+def _doubts(survey: Ending, latest: Ending, unfinished: bool) -> Iterator[Check]:
     if _stopped(latest):
         message = "The search among the optional terms was stopped before its end. Run it again for longer."
         yield Check("term_search", "error", False, message)
-    elif unfinished or _trouble(survey):
+    elif unfinished or survey.trouble:
         cause = (
             "Other sets of terms still looked promising"
             if unfinished

@@ -10,8 +10,7 @@ import numpy as np
 
 from .._inference.noise import CLEAN, chi_square_limit, unequal
 from .._inference.sensors import Sensors, Stream
-from .._records import Array, Mask, Outcome
-from .._result import Result
+from .._records import Array, Mask
 
 DECISIVE = 6.0  # a difference in cost: odds of 20 to 1
 _FINEST = 1e-4  # of the signal; two fits of the same exact readings may differ by this for no reason
@@ -29,18 +28,12 @@ class Entrant:
     absorbed: float  # degrees of freedom that edges, offsets and the shapes of functions take
 
     @classmethod
-    def of(cls, outcome: Outcome | Result, order: Sequence[int] | None = None) -> "Entrant":
-        """`order` lists the outcome's traces in the order of the sensors that will judge it."""
-        traces = outcome.traces if order is None else [outcome.traces[n] for n in order]
-        residuals = [np.log(t.fitted / t.values) if t.relative else t.fitted - t.values for t in traces]
-        fitted = len(outcome.params) + len(outcome.functions)
-        return cls(
-            np.nan_to_num(np.concatenate(residuals), nan=1e100, posinf=1e100, neginf=-1e100),
-            ~np.concatenate([trace.held_out | trace.spikes for trace in traces]),
-            # A function counts twice, for its level and its variation, so that a constant wins a tie.
-            fitted + len(outcome.functions),
-            max(outcome.details["effective_parameters"] - fitted, 0.0),
-        )
+    def counted(
+        cls, residual: Array, used: Mask, constants: int, functions: int, effective: float
+    ) -> "Entrant":
+        """A function counts twice, for its level and its variation, so that a constant wins a tie."""
+        finite = np.nan_to_num(residual, nan=1e100, posinf=1e100, neginf=-1e100)
+        return cls(finite, used, constants + 2 * functions, max(effective - constants - functions, 0.0))
 
 
 @dataclass(frozen=True)
