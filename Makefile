@@ -1,8 +1,9 @@
 PYTHON ?= python3
+RELEASE_PYTHONS ?= python3.11 python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs release-check
 
 demo: $(VENV)/.installed
 	$(BIN)/pdefit demo
@@ -15,6 +16,14 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[docs]"
+	$(BIN)/mkdocs build
+
+release-check: $(VENV)/.installed
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	PATH="$$PATH:$(abspath $(BIN))" scripts/check_release.sh $(RELEASE_PYTHONS)
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
