@@ -86,6 +86,17 @@ def test_a_sensor_with_an_unknown_gain():
     assert_recovers(fit(rod_problem(unknowns=["kappa", "gain"]), data), kappa=KAPPA, gain=2500)
 
 
+def test_one_thermometer_on_a_heated_rod():
+    k = np.pi * np.arange(1, 400, 2)[:, None]
+    u = np.sum(-400 * np.sin(0.1 * k) * np.expm1(-0.01 * k**2 * TIMES) / k**3, axis=0)
+    problem = Problem(
+        "u_t = kappa*u_xx + q",
+        unknowns={"kappa": {"min": 0}, "q": {}},
+        conditions=["u(t=0) = 0", "u(x=0) = 0", "u(x=1) = 0"],
+    )
+    assert_covers(fit(problem, {"t": TIMES, "x=0.1": u + 0.05 * white(41)}), 0.15, kappa=0.01, q=1)
+
+
 def test_a_flux_sensor():
     data = Data({"t": TIMES, "flux": KAPPA * np.pi * rod(0.5, TIMES)}, {"flux": "kappa*u_x(x=0)"})
     assert_recovers(fit(rod_problem(), data), kappa=KAPPA)
