@@ -99,8 +99,8 @@ def _spikes(stream: Stream, residual: Array, least: float) -> Mask:
     centred = np.abs(residual - np.median(residual))
     if centred.max() < least:
         return spikes
-    # The 75% point rather than the median, which a coarse digitiser makes zero.
-    scale = max(stream.sigma or 0.0, np.quantile(centred, 0.75) / 1.15)
+    # The 75% point rather than the median, which a coarse digitiser makes zero; raised by its own error.
+    scale = max(stream.sigma or 0.0, np.quantile(centred, 0.75) / 1.15 * (1 + 1.5 / len(residual) ** 0.5))
     suspects = np.flatnonzero(centred > max(_SPIKE * scale, least))
     if len(suspects):
         # Where the model misses or the noise is larger, the neighbours stray too.

@@ -57,7 +57,10 @@ def assess(problem: Problem, screened: Screened, ending: Ending, understood: tup
         seen = ending.trainer.observations
         weighted = [fit.residual[span] for span in seen.spans]
         checks += [readings_check(misfit, seen.series, weighted), verdict.identifiability(found)]
-        checks += verdict.noise_checks(polished, doubt, traces, lambda: worst_place(seen.series, weighted))
+        if not found.unfixed:  # along a free direction the fit drifts, and its residuals with it
+            checks += verdict.noise_checks(
+                polished, doubt, traces, lambda: worst_place(seen.series, weighted)
+            )
         checks += verdict.bound_checks(polished, params)
     else:
         details["last_change"] = ending.field_change

@@ -31,10 +31,11 @@ class Course:
         self.strength = 1.0 if self.forward else USUAL_STRENGTH
         self.last: Ending | None = None
         self.unfixed: list[int] = []
+        self.may_restart = False
         self.warm = False  # a checkpoint may say otherwise
 
     def run(self, attempt: int) -> Ending:
-        trainer = self.trainer
+        trainer, self.may_restart = self.trainer, attempt < 2
         if not self.warm:
             warm_up(trainer, attempt)
         self.warm = True
@@ -74,6 +75,8 @@ class Course:
             cramped = after.miss.ratio > 4 and trainer.least_misfit > 0.6 * after.misfit > 0.6 * CLEAN
             if self.settled(ending, before, level, doubtful=cramped and not grown):
                 return ending
+            if self.may_restart and stage > 1 and level and after.miss.gross and (grown or not cramped):
+                return replace(ending, trouble="It was stuck far from the readings. Give guesses or bounds.")
             if trainer.work + 0.7 * effort > self.budget:
                 break
             if after.fresh.defect > 2 * after.defect:

@@ -63,14 +63,16 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     # People write their equations so that most constants are positive.
     seen = _field_is_seen(trainer)
     keep_signs(trainer, of_all=attempt < 2 and not (seen and attempt == 0))
-    if attempt == 0:
+    sparse = not seen and all(measured_states(run) == set(run.model.states) for run in trainer.shape.runs)
+    if attempt == int(sparse):
         for strength in (0.03, 0.3) if seen else (0.1, 1.0, 1.0):
             train_round(trainer, strength, 6, lead=True)
-    elif attempt == 1:
-        # As in shooting: first a true solution for the starting values, then the values.
-        train_round(trainer, 1.0, 12, hold=True, lead=True)
-        for strength in (1.0, 1.0, 3.0):
-            train_round(trainer, strength, 12, lead=True)
+    elif attempt < 2:
+        # As in shooting: first a true solution for the starting values, then the values. Between few sensors
+        # the first network is arbitrary, and the equation would answer its curvature by dropping the term.
+        train_round(trainer, 0.3, 12 if attempt else 6, hold=True, lead=True)
+        for strength in (1.0, 1.0, 3.0) if attempt else (1.0, 1.0):
+            train_round(trainer, strength, 12 if attempt else 6, lead=True)
     else:
         for strength in (0.003, 0.01, 0.03, 0.1, 0.3):
             train_round(trainer, strength, 12, lead=True)
