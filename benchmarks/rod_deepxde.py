@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,60 @@ def read_wide_file(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(np.meshgrid(x, rows[:, 0]), axis=-1).reshape(-1, 2), rows[:, 1:].reshape(-1, 1)
 
 
-def fit(path: Path, truth: dict[str, float], tolerance: float) -> dict[str, Any]:
+def backend() -> Any:
     os.environ["DDE_BACKEND"] = "pytorch"
     import deepxde as dde
-    import torch
 
     dde.config.set_default_float("float64")
     dde.config.set_random_seed(0)
+    return dde
+
+
+def train(
+    equation: Callable[[Any, Any], Any],
+    unknowns: list[Any],
+    points: np.ndarray,
+    readings: np.ndarray,
+    extent: tuple[np.ndarray, np.ndarray],
+    close_enough: Callable[[], bool],
+    constrained: Callable[[Any, Any], Any] | None = None,
+    adam_steps: int = ADAM_STEPS,
+) -> dict[str, float]:
+    """Adam, then L-BFGS. Time is the last coordinate. `constrained` builds conditions into the output."""
+    dde = backend()
+    import torch
+
+    class Stop(dde.callbacks.Callback):
+        def on_epoch_end(self) -> None:
+            self.model.stop_training = close_enough()
+
+    low, high = extent
+    space = (
+        dde.geometry.Interval(low[0], high[0])
+        if len(low) == 2
+        else dde.geometry.Rectangle(low[:-1], high[:-1])
+    )
+    region = dde.geometry.GeometryXTime(space, dde.geometry.TimeDomain(low[-1], high[-1]))
+    data = dde.data.TimePDE(region, equation, [dde.icbc.PointSetBC(points, readings)], num_domain=2000)
+    network = dde.nn.FNN([len(low), 32, 32, 32, 1], "tanh", "Glorot normal")
+    middle, half = torch.tensor((high + low) / 2), torch.tensor((high - low) / 2)
+    network.apply_feature_transform(lambda at: (at - middle) / half)
+    network.apply_output_transform(constrained or (lambda at, u: readings.mean() + readings.std() * u))
+    model = dde.Model(data, network)
+
+    start = time.perf_counter()
+    model.compile("adam", lr=2e-3, external_trainable_variables=unknowns)
+    model.train(iterations=adam_steps, callbacks=[Stop()])
+    if not close_enough():
+        dde.optimizers.set_LBFGS_options(maxiter=LBFGS_STEPS)
+        dde.optimizers.LBFGS_options.update(iter_per_step=LBFGS_BATCH, fun_per_step=2 * LBFGS_BATCH)
+        model.compile("L-BFGS", external_trainable_variables=unknowns)
+        model.train(callbacks=[Stop()])
+    return {"seconds": time.perf_counter() - start, "steps": model.train_state.step}
+
+
+def fit(path: Path, truth: dict[str, float], tolerance: float) -> dict[str, Any]:
+    dde = backend()
     log_kappa, q = dde.Variable(np.log(0.1)), dde.Variable(0.5)
 
     def estimates() -> dict[str, float]:
@@ -44,34 +92,13 @@ def fit(path: Path, truth: dict[str, float], tolerance: float) -> dict[str, Any]
     def close_enough() -> bool:
         return all(abs(value / truth[name] - 1) <= tolerance for name, value in estimates().items())
 
-    class Stop(dde.callbacks.Callback):
-        def on_epoch_end(self) -> None:
-            self.model.stop_training = close_enough()
-
     def equation(at: Any, u: Any) -> Any:
         return dde.grad.jacobian(u, at, j=1) - log_kappa.exp() * dde.grad.hessian(u, at, i=0, j=0) - q
 
     points, readings = read_wide_file(path)
-    low, high = points.min(axis=0), points.max(axis=0)
-    region = dde.geometry.GeometryXTime(
-        dde.geometry.Interval(low[0], high[0]), dde.geometry.TimeDomain(low[1], high[1])
-    )
-    data = dde.data.TimePDE(region, equation, [dde.icbc.PointSetBC(points, readings)], num_domain=2000)
-    network = dde.nn.FNN([2, 32, 32, 32, 1], "tanh", "Glorot normal")
-    middle, half = torch.tensor((high + low) / 2), torch.tensor((high - low) / 2)
-    network.apply_feature_transform(lambda at: (at - middle) / half)
-    network.apply_output_transform(lambda at, u: readings.mean() + readings.std() * u)
-    model = dde.Model(data, network)
-
-    start = time.perf_counter()
-    model.compile("adam", lr=2e-3, external_trainable_variables=[log_kappa, q])
-    model.train(iterations=ADAM_STEPS, callbacks=[Stop()])
-    if not close_enough():
-        dde.optimizers.set_LBFGS_options(maxiter=LBFGS_STEPS)
-        dde.optimizers.LBFGS_options.update(iter_per_step=LBFGS_BATCH, fun_per_step=2 * LBFGS_BATCH)
-        model.compile("L-BFGS", external_trainable_variables=[log_kappa, q])
-        model.train(callbacks=[Stop()])
-    return {"params": estimates(), "seconds": time.perf_counter() - start, "steps": model.train_state.step}
+    extent = points.min(axis=0), points.max(axis=0)
+    cost = train(equation, [log_kappa, q], points, readings, extent, close_enough)
+    return {"params": estimates(), **cost}
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Time to equal accuracy beside other packages: `python -m benchmarks.peers`."""

@@ -1,0 +1,52 @@
+"""py-pde's grids and operators, integrated by SciPy, inside lmfit's Levenberg-Marquardt.
+
+Its `solve` with a `pde.PDE` compiles for each new constant, and restarts the integrator at each time that is
+read. One `solve_ivp` over operators that are made once is faster, and the SciPy ones need no compiling.
+"""
+
+import lmfit
+import numpy as np
+import pde
+from scipy.integrate import solve_ivp
+
+from .trial import Trial, interpolation
+
+# Burgers misses the accuracy on 4,096 cells.
+CELLS = {"rod": [128], "burgers": [8192], "plume": [56, 56], "conductivity": [32]}
+
+trial = Trial()
+statement, names = trial.statement, list(trial.statement.domain)
+*bounds, _ = statement.domain.values()
+grid = pde.CartesianGrid(bounds, CELLS[trial.name])
+gradient, laplace = (
+    grid.make_operator(name, {"value": 0}, backend="scipy") for name in ("gradient", "laplace")
+)
+space = np.meshgrid(*grid.axes_coords, indexing="ij")
+times = np.unique([0, *trial.points[:, -1]])
+axes = [np.r_[low, nodes, high] for (low, high), nodes in zip(bounds, grid.axes_coords, strict=True)]
+indices, shares = interpolation([*axes, times], trial.points)
+# In one dimension the Jacobian is tridiagonal, which a stiff method can use.
+method = {"method": "LSODA", "lband": 1, "uband": 1} if len(bounds) == 1 else {"method": "RK23"}
+
+
+def rate(t: float, flat: np.ndarray, unknowns: np.ndarray) -> np.ndarray:
+    u = flat.reshape(grid.shape)
+    # Second derivatives appear only as their sum.
+    known = {"": u, "xx": laplace(u), "yy": 0.0, **dict(zip(names, gradient(u), strict=False))}
+    return statement.rate(np, known.get, unknowns, *space, t).ravel()
+
+
+def residual(parameters: lmfit.Parameters) -> np.ndarray:
+    vector = np.array(list(parameters.valuesdict().values())) - 1
+    trial.offer(vector)
+    first, unknowns = statement.start(np, *space).ravel(), statement.unknowns(np, vector)
+    u = solve_ivp(
+        rate, (0, times[-1]), first, t_eval=times, args=(unknowns,), rtol=1e-5, atol=1e-7, **method
+    ).y
+    u = np.pad(u.reshape(*grid.shape, -1), [*[(1, 1)] * len(bounds), (0, 0)])
+    return (u.ravel()[indices] * shares).sum(axis=1) - trial.readings
+
+
+# MINPACK's steps are relative, so the vector is shifted away from zero.
+start = lmfit.create_params(**{f"p{n}": 1.0 for n in range(statement.size)})
+lmfit.minimize(residual, start, epsfcn=1e-5, factor=1)
