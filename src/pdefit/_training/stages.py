@@ -75,8 +75,10 @@ class Course:
             cramped = after.miss.ratio > 4 and trainer.least_misfit > 0.6 * after.misfit > 0.6 * CLEAN
             if self.settled(ending, before, level, doubtful=cramped and not grown):
                 return ending
-            if self.may_restart and stage > 1 and level and after.miss.gross and (grown or not cramped):
-                return replace(ending, trouble="It was stuck far from the readings. Give guesses or bounds.")
+            astray = stage > 1 and level and after.miss.gross and (grown or not cramped)
+            jammed = grown and after.fresh.defect > max(0.02, 0.7 * before.fresh.defect)
+            if self.may_restart and (astray or jammed):
+                return replace(ending, trouble="It was stuck. Check the equation, or give guesses or bounds.")
             if trainer.work + 0.7 * effort > self.budget:
                 break
             if after.fresh.defect > 2 * after.defect:

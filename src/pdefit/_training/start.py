@@ -64,6 +64,8 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     seen = _field_is_seen(trainer)
     keep_signs(trainer, of_all=attempt < 2 and not (seen and attempt == 0))
     sparse = not seen and all(measured_states(run) == set(run.model.states) for run in trainer.shape.runs)
+    # On logarithmic axes the starting values may be decades off, and no term can be shrunk away.
+    sparse &= not any(axis.gap for frame in trainer.shape.frames for axis in frame.axes)
     if attempt == int(sparse):
         for strength in (0.03, 0.3) if seen else (0.1, 1.0, 1.0):
             train_round(trainer, strength, 6, lead=True)
