@@ -156,6 +156,13 @@ def test_terms_that_are_alike_on_the_readings_are_named_as_rivals():
     assert any("in place of" in check.message for check in result.checks if not check.passed)
 
 
+def test_a_rough_fit_of_all_terms_is_finished_if_all_are_kept(monkeypatch):
+    monkeypatch.setattr("pdefit._choosing.glance._POLISHES", 1)
+    result = pdefit.fit(optional("u_t = a + b*u", "ab", HEATED))
+    assert result.valid and result.details["terms"]["dropped"] == []
+    assert result.params == pdefit.fit(Problem("u_t = a + b*u", unknowns=["a", "b"]), HEATED).params
+
+
 def test_every_optional_term_may_go():
     result = pdefit.fit(optional("u_t = -u + a + b*u^2", "ab", {"t": T, "u": 2 * np.exp(-T)}))
     assert result.valid and not result.params

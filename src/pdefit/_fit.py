@@ -60,7 +60,7 @@ def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
         if any(unknown.optional for unknown in problem.unknowns.values()):
             from ._choosing.discovery import discover
 
-            # A checkpoint belongs to one problem, and the fit of all terms is the long one.
+            # A checkpoint belongs to one problem, and the whole fit of all terms is the long one.
             outcome = discover(problem, readings, journal, first, _trained)
         else:
             _, conclude = first(problem, readings, journal)

@@ -14,6 +14,7 @@ from .._training import INTERRUPTED, Journal
 from .._training.settling import Ending
 from .._training.verdict import listed
 from .evidence import DECISIVE, Entrant, Yardstick, yardstick
+from .glance import Glance
 from .subsets import Parabola, Terms
 from .terms import declared_name, require_removable, shortened, without
 
@@ -21,6 +22,7 @@ from .terms import declared_name, require_removable, shortened, without
 Fitter = Callable[[Problem, Readings, Journal], tuple[Ending, Callable[[], Outcome]]]
 _MOST_REFITS = 4
 _MOST_RIVALS = 3
+_FOLLOWED = 1.1  # the residual over the noise, up to which a rough fit of all terms can rank their subsets
 
 _log = logging.getLogger("pdefit")
 
@@ -45,23 +47,27 @@ class _Trial:
         }
 
 
-def discover(problem: Problem, readings: Readings, journal: Journal, first: Fitter, again: Fitter) -> Outcome:
-    """`first` trains the problem with all its terms, and `again` those with fewer."""
+def discover(problem: Problem, readings: Readings, journal: Journal, whole: Fitter, brief: Fitter) -> Outcome:
+    """`whole` trains the problem with all its terms to the end, and `brief` does every other fit."""
     optional = [name for name, unknown in problem.unknowns.items() if unknown.optional]
     require_removable(problem, optional)
-    limit, progress = journal.max_seconds, journal.progress
+    everything, plain = frozenset(optional), problem.settings.noise_model == "plain"
+    limit = journal.max_seconds
 
-    def attempt(fitter: Fitter, own: Problem, readings: Readings, journal: Journal) -> _Trial:
-        ending, conclude = fitter(own, readings, journal)
+    def attempt(fitter: Fitter, own: Problem, readings: Readings, record: Journal | None = None) -> _Trial:
+        record = record or Journal(limit and max(limit - journal.seconds, 1e-9), journal.progress)
+        ending, conclude = fitter(own, readings, record)
         return _Trial(own, ending, conclude, _entrant(ending), _parabola(ending))
 
-    survey = latest = attempt(first, problem, readings, journal)
-    sensors = survey.ending.polished.regression.sensors
-    trials, impossible = {frozenset(optional): survey}, set()
+    glance = Glance(limit, journal.progress)
+    latest = attempt(brief, problem, readings, glance)
+    rough, sensors = glance.cut_short, latest.ending.polished.regression.sensors
+    if rough:
+        latest = replace(latest, ending=replace(latest.ending, trouble=None))
+    trials, impossible = {everything: latest}, set()
     while True:
-        ruler = yardstick(
-            sensors, [t.entrant for t in trials.values()], problem.settings.noise_model == "plain"
-        )
+        survey = trials[everything]
+        ruler = yardstick(sensors, [trial.entrant for trial in trials.values()], plain)
         costs = {terms: ruler.cost(trial.entrant) for terms, trial in trials.items()}
         kept = min(costs, key=costs.__getitem__)
         _log.debug("terms %s cost %.1f", sorted(latest.parabola.columns), ruler.cost(latest.entrant))
@@ -69,13 +75,19 @@ def discover(problem: Problem, readings: Readings, journal: Journal, first: Fitt
         # The survey's costs are only good to a few units. The best fit knows its own subsets better.
         hopes = {terms: cost + DECISIVE for terms, cost in foreseen.items()} | trials[kept].foresee(ruler)
         promising = [t for t in hopes if hopes[t] < costs[kept] and t not in trials and t not in impossible]
-        if not promising or len(trials) > _MOST_REFITS or _stopped(latest.ending):
+        done = not promising or len(trials) > _MOST_REFITS
+        if _stopped(latest.ending):
+            break
+        if rough and (survey.ending.polished.miss.ratio > _FOLLOWED or (done and kept == everything)):
+            rough = False
+            trials[everything] = latest = attempt(whole, problem, readings)
+            continue
+        if done:
             break
         terms = min(promising, key=hopes.__getitem__)
-        left = Journal(limit and max(limit - journal.seconds, 1e-9), progress)
         try:
             reduced = without(problem, [name for name in optional if name not in terms])
-            trials[terms] = latest = attempt(again, *reduced, left)
+            trials[terms] = latest = attempt(brief, *reduced)
         except InputError:  # nothing is left of an equation or of a sensor
             impossible.add(terms)
 
