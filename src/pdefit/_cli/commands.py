@@ -162,6 +162,22 @@ def predict(
     require_valid(result, explain=True)
 
 
+@_command("export run2 -o field.vtu")
+def export(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A result saved with -o.")],
+    file: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .vtu file; .pvd for a film.")],
+    experiment: Annotated[str | None, Option(metavar="NAME", help="Which one, if there are several.")] = None,
+    bands: Annotated[bool, Option("--bands", help="Add the 95% limits.")] = False,
+) -> None:
+    """Write a saved result's solution for ParaView."""
+    from .._result import load_result
+    from .output import require_valid
+
+    result = load_result(directory)
+    result.to_vtk(file, experiment=experiment, bands=bands)
+    require_valid(result, explain=True)
+
+
 @_command("simulate rod.toml --set kappa=0.01 --set q=1 --noise 0.05 -o rod.csv")
 def simulate(
     problem: ProblemFile,

@@ -91,6 +91,8 @@ def _rows(run: Run) -> Iterator[tuple[str, str]]:
     yield "Coordinates", ", ".join(model.coordinates)
     for name, (low, high) in run.domain.items():
         yield "Domain", f"{name} from {low:g} to {high:g}{', periodic' if name in model.periodic else ''}"
+    if model.region:
+        yield "Boundaries", ", ".join(["boundary", *model.region.boundaries])
     for text in [_unknown_text(name, unknown) for name, unknown in model.unknowns.items()] or ["none"]:
         yield "Unknowns", text
     if model.inputs:

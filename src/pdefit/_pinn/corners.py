@@ -60,7 +60,9 @@ def taper(model: Model, sheet: Sheet) -> Array:
             for axis, end in faces:
                 if axis.name not in region.coordinates:
                     a = np.abs(axis.unit(at.get(axis.name, np.nan)) - end) / 2
-                    b = held.query(points, distance_upper_bound=_REACH * region.size)[0] / region.size
+                    b = np.divide(
+                        held.query(points, distance_upper_bound=_REACH * region.size)[0], region.size
+                    )
                     closeness = np.fmin(np.hypot(a, b) / _REACH, 1.0)
                     factors[span] *= closeness ** (1.5 if term.kind == "equations" else 1.0)
     return factors
@@ -71,15 +73,15 @@ def singular_parts(models: Sequence[Model]) -> tuple[Wedge, ...]:
     if not (region := models[0].region):
         return ()
     angle, (first, second) = angles(region), region.joints[1]
-    powers = np.pi / angle
+    changes, values = np.zeros((2, len(angle)), bool)
     for condition in (condition for model in models for condition in model.conditions):
         if condition.patch:
             ends = condition.patch.mask[first] != condition.patch.mask[second]
-            # Where a given value meets a flux the power halves. Two fluxes on a flat side give z log z,
-            # which is nearly smooth in the root of z.
-            gives_value = not any(state.by for state in find(condition.expr, State))
-            powers = np.where(ends & (gives_value | ~region.sharp), np.pi / 2 / angle, powers)
-    return wedges(region, powers)
+            changes |= ends
+            values |= ends & (not any(state.by for state in find(condition.expr, State)))
+    # Where a given value ends, the power halves. Above 2, the equation's terms stay finite without help.
+    powers = np.pi / angle / (1 + values)
+    return wedges(region, np.where(region.reentrant | (changes & (powers < 2.1)), powers, np.nan))
 
 
 @lru_cache(maxsize=16)

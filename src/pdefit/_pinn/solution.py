@@ -146,7 +146,9 @@ class Solution:
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Solution":
         axes = tuple(Axis(**axis) for axis in meta["axes"])
-        frame = Frame(axes, *(tuple(meta[key]) for key in ("states", "centre", "spread", "cuts")))
+        frame = Frame(
+            axes, tuple(meta["states"]), tuple(meta["centre"]), tuple(meta["spread"]), tuple(meta["cuts"])
+        )
         if meta.get("region"):
             region = Region(tuple(meta["region"]), arrays["facets"])
             frame = replace(frame, region=region, wedges=tuple(Wedge(**wedge) for wedge in meta["wedges"]))

@@ -20,7 +20,9 @@ def filling(region: Region, count: int) -> tuple[Array, Indices]:
     inner = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, dimension)
     inner = inner[region.columns.inside(inner) & (KDTree(skin).query(inner)[0] > 0.7 * step)]
     points = np.concatenate([skin, inner])
-    cells = Delaunay((points - points.mean(axis=0)) / step).simplices.astype(np.intp)
+    # Points in one plane are ties that make Qhull twenty times slower, so it is given shaken copies.
+    shaken = (points - points.mean(axis=0)) / step + np.random.default_rng(0).normal(0, 1e-5, points.shape)
+    cells = Delaunay(shaken).simplices.astype(np.intp)
     volumes = np.linalg.det((points[cells[:, 1:]] - points[cells[:, :1]]) / step)
     cells[volumes < 0, :2] = cells[volumes < 0, 1::-1]
-    return points, cells[(abs(volumes) > 1e-9) & region.columns.inside(points[cells].mean(axis=1))]
+    return points, cells[(abs(volumes) > 1e-6) & region.columns.inside(points[cells].mean(axis=1))]

@@ -75,7 +75,8 @@ def drawn(shape: Figure | Joined, figures: Mapping[str, Figure], coordinates: Se
 def _names(facets: Array, figures: Mapping[str, Figure]) -> dict[str, Mask]:
     middles, slack = facets.mean(axis=1), ROUNDING * extent(facets)
     lone_rectangle = sum(figure.sides == _RECTANGLE for figure in figures.values()) == 1
-    whole, sides = {}, {}
+    whole: dict[str, Mask] = {}
+    sides: dict[str, Mask] = {}
     for name, figure in figures.items():
         corners = figure.corners
         if not figure.sides:

@@ -178,7 +178,8 @@ class Patch:
     def describe(self) -> str:
         """By the fewest names that fit, or else by a point on it."""
         left, names = self.mask.copy(), []
-        for name, mask in sorted(self.region.boundaries.items(), key=lambda item: -item[1].sum()):
+        sizes = np.linalg.norm(area_vectors(self.region.facets), axis=1)
+        for name, mask in sorted(self.region.boundaries.items(), key=lambda item: -sizes @ item[1]):
             if left[mask].all():
                 left &= ~mask
                 names.append(name)

@@ -1,7 +1,7 @@
 """The singular part of a solution at a corner, or along a straight edge.
 
-Near a corner of angle ω a solution goes as z^λ in the complex plane across it, with λ = π/ω. Where λ < 1 no
-smooth network can follow that, but one that has z^λ among its inputs can.
+Near a corner of angle ω a solution goes as z^λ in the complex plane across it, with λ = π/ω. A smooth
+network cannot follow that, but one that has z^λ among its inputs can.
 """
 
 import math
@@ -35,14 +35,21 @@ class Wedge:
         slopes = dict(zip(self.coordinates, np.array(self.inward) + 1j * np.array(self.across), strict=True))
         z = sum(slopes[c] * (points[c] - tip) for c, tip in zip(self.coordinates, self.tip, strict=True))
         z = np.where(abs(z) < 1e-12, 1e-12, z)
-        n, far = sum(orders.values()), 1 / (z + self.end) if self.end else 0.0
-        value = (z * self.end * far if self.end else z) ** self.power
+        n, whole = sum(orders.values()), round(self.power)
+        value = self._derivative(z, self.power, n)
+        if whole and abs(self.power - whole) < 0.2:
+            # Near a whole power, the singular part is the difference from it, which tends to z^whole log z.
+            gap = math.copysign(max(abs(self.power - whole), 1e-4), self.power - whole)
+            value = (self._derivative(z, whole + gap, n) - self._derivative(z, whole, n)) / gap
         value *= math.prod(slopes.get(name, 0.0) ** order for name, order in orders.items())
-        value *= sum(
-            math.comb(n, k) * _falling(self.power, k) / z**k * _falling(-self.power, n - k) * far ** (n - k)
+        return value.real, value.imag
+
+    def _derivative(self, z: np.ndarray, power: float, n: int) -> np.ndarray:
+        far = 1 / (z + self.end) if self.end else 0.0
+        return (z * self.end * far if self.end else z) ** power * sum(
+            math.comb(n, k) * _falling(power, k) / z**k * _falling(-power, n - k) * far ** (n - k)
             for k in range(n + 1)
         )
-        return value.real, value.imag
 
 
 def _falling(power: float, count: int) -> float:
@@ -57,8 +64,8 @@ def angles(region: Region) -> Array:
 
 
 def wedges(region: Region, powers: Array) -> tuple[Wedge, ...]:
-    """For the joints whose power is clearly below one, the most singular first."""
-    chosen = powers < 0.99
+    """For the joints that have a power, the most singular first."""
+    chosen = np.isfinite(powers)
     if not chosen.any():
         return ()
     places, powers = region.joints[0][chosen], powers[chosen]
@@ -71,7 +78,7 @@ def wedges(region: Region, powers: Array) -> tuple[Wedge, ...]:
     lines = row_numbers(np.floor(1e3 * np.hstack([tips / region.size, inward]) + 0.37))
     lengths = np.bincount(lines, np.linalg.norm(spans, axis=1))
     found: list[Wedge] = []
-    for n in sorted(np.unique(lines, return_index=True)[1], key=lambda n: round(powers[n], 3)):
+    for n in sorted(np.unique(lines, return_index=True)[1], key=lambda n: powers[n].round(3)):
         if len(found) < _MOST and (not along[n].any() or lengths[lines[n]] > _SHORTEST * region.size):
             free = _free_length(region, tips[n], -inward[n], along[n])
             if free > 10 * _STEPS[0]:

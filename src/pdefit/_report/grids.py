@@ -1,12 +1,27 @@
 """The points at which fields are shown."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._records import Array
+from .._records import Array, Field
+
+if TYPE_CHECKING:
+    from .._region import Region
 
 Domain = Mapping[str, tuple[float, float]]
+
+
+def region_of(field: Field) -> "Region | None":
+    """The part of its domain to which a solution is confined."""
+    return getattr(field, "region", None)
+
+
+def region_for(function: Field, solutions: Mapping[str, Field]) -> "Region | None":
+    """The solutions' region, if the function lies over it."""
+    region = next(map(region_of, solutions.values()), None)
+    return region if region and set(region.coordinates) <= set(function.domain) else None
 
 
 def spans_decades(low: float, high: float) -> bool:

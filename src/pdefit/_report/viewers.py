@@ -14,7 +14,7 @@ from .._records import Outcome, Trace
 from .escaping import printable
 from .figures.canvas import COLOURS, evenly, limits
 from .figures.fields import MOST_EXPERIMENTS
-from .grids import grid
+from .grids import grid, region_of
 from .traces import along, shown
 
 _MOST_READINGS = 200_000  # 17 bytes each on the page
@@ -56,7 +56,8 @@ def films(outcome: Outcome) -> list[dict[str, Any]]:
         if len(field.domain) < 3:
             continue
         across, up, *others, last = field.domain
-        at = grid(field.domain, {last: _FRAMES, up: 48, across: 48})
+        count = 96 if region_of(field) else 48  # a region's outline cuts through the cells
+        at = grid(field.domain, {last: _FRAMES, up: count, across: count})
         place = "".join(f"{name} = {at[name]:.4g}, " for name in others)
         for state, values in field.values(**at).items():
             low, high = limits(values)

@@ -10,6 +10,8 @@ from .._problem import Data
 from .._readings import read_points
 from .._readings.sources import load_table
 from .._records import Field, Mask, Outcome
+from .._report.grids import region_for, region_of
+from .datasets import quantities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,16 +43,28 @@ def predict(outcome: Outcome, at: Any, experiment: str | None) -> "pd.DataFrame"
     found: dict[str, np.ndarray] = {}
     for field, rows in wanted:
         if is_covered(field):
-            for name, band in field.bands(**{key: points[key][rows] for key in field.domain}).items():
-                for suffix, values in zip(("", "_low", "_high"), band, strict=True):
-                    found.setdefault(name + suffix, np.full(rows.size, np.nan))[rows] = values
+            if region := region_for(field, solutions):
+                rows = rows & region.contains(points)
+            own = {key: points[key][rows] for key in field.domain}
+            for name, values in quantities(field, own, with_bands=True).items():
+                found.setdefault(name, np.full(rows.size, np.nan))[rows] = values
     if not found:
         needs = dict.fromkeys(f"{', '.join(f.names)} needs {', '.join(f.domain)}" for f in fields)
         raise InputError(
             f"The points give only {', '.join(points)}, but {'; '.join(needs)}. Add the missing column."
         )
+    if (region := region_of(fields[0])) and all(np.isnan(values).all() for values in found.values()):
+        raise InputError(
+            f"All the points are outside the region, which has {region.spans}. Check their units."
+        )
     # A law k(u) takes a column u, which the predicted u would otherwise replace.
     return pd.DataFrame({f"{name}_given" if name in found else name: v for name, v in given.items()} | found)
+
+
+def chosen_solution(solutions: Mapping[str, Field], experiment: str | None) -> Field:
+    if experiment is None and len(solutions) > 1:
+        raise InputError(f"The fit has several experiments ({', '.join(solutions)}). Name one of them.")
+    return _solution(solutions, next(iter(solutions)) if experiment is None else experiment)
 
 
 def _solution(solutions: Mapping[str, Field], name: str) -> Field:

@@ -11,11 +11,13 @@ from .._problem import Problem, checking, read_problem
 from .._records import Check, Estimate, History, Outcome, Trace
 from .._report import describe, summarize
 from . import directory as saved
+from .datasets import dataset
 from .files import write_file
-from .prediction import predict
+from .prediction import chosen_solution, predict
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
     from matplotlib.figure import Figure
 
 Place = str | PathLike[str]
@@ -45,6 +47,16 @@ class Result:
     def predict(self, at: Any, *, experiment: str | None = None) -> "pd.DataFrame":
         """The points, then each state and unknown function that they suffice for, with 95% limits."""
         return predict(self._outcome, at, experiment)
+
+    def to_xarray(self, *, experiment: str | None = None, bands: bool = False, **at: Any) -> "xr.Dataset":
+        """The states on a grid, NaN outside a region. A keyword such as `t=[0, 5]` sets that axis."""
+        return dataset(chosen_solution(self.solutions, experiment), at, bands)
+
+    def to_vtk(self, path: Place, *, experiment: str | None = None, bands: bool = False) -> list[Path]:
+        """Write the states for ParaView: .vtu or, for a plane or solid in time, .pvd. Returns the files."""
+        from .vtk import write_vtk
+
+        return write_vtk(Path(path), chosen_solution(self.solutions, experiment), bands)
 
     def to_dict(self) -> dict[str, Any]:
         """The strict JSON object that `--json` prints."""

@@ -12,7 +12,7 @@ __all__ = ["Picture", "figures"]
 def figures(outcome: Outcome) -> dict[str, dict[str, Picture]]:
     """Every figure that the outcome has the content for, by section and then by name."""
     return {
-        "functions": function_figures(outcome.functions),
+        "functions": function_figures(outcome),
         "sensors": sensor_figures(outcome.traces),
         "field": field_figures(outcome),
         "residuals": residual_figures(outcome.traces),

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
+from matplotlib.collections import LineCollection, QuadMesh
 
-from ..._records import Array, Band, Field, FunctionField, Mask, Outcome
+from ..._records import Array, Band, Field, Mask, Outcome
+from ..._region import Region
 from ..escaping import figure_label
-from ..grids import Domain, grid, spans_decades
+from ..grids import Domain, grid, region_for, region_of, spans_decades
 from .canvas import BLUE, COLOURS, GREY, PANEL, Picture, evenly, heading, limits, panel, panels, scale_of
+from .parts import painted, skin
 
 MOST_EXPERIMENTS = 6
 _SLICES = 4
@@ -19,37 +21,56 @@ _SLICES = 4
 def field_figures(outcome: Outcome) -> dict[str, Picture]:
     figures = {}
     for experiment, field in evenly(list(outcome.solutions.items()), MOST_EXPERIMENTS):
-        at = _points(field.domain)
+        region = region_of(field)
+        at = _points(field.domain, region)
         bands = field.bands(**at) if len(at) == 1 and outcome.kind == "fit" else {}
         for state, values in field.values(**at).items():
             name = f"{state}[{experiment}]" if experiment else state
-            figures[f"field-{name}"] = _picture(name, at, values, bands.get(state), None)
+            figures[f"field-{name}"] = _picture(name, at, values, bands.get(state), None, region)
             if len(at) == 2 and "t" in at and _has_surface(field, values):
                 figures[f"surface-{name}"] = _surface(name, at, values)
+        if region and len(region.coordinates) == 3:
+            figures |= _parts(experiment, field, region)
     return figures
 
 
-def function_figures(functions: Mapping[str, FunctionField]) -> dict[str, Picture]:
+def _parts(experiment: str, field: Field, region: Region) -> dict[str, Picture]:
+    triangles = skin(region)
+    last = {name: high for name, (_, high) in field.domain.items() if name not in region.coordinates}
+    when = "".join(f", {name} = {value:.4g}" for name, value in last.items())
+    found = field.values(**dict(zip(region.coordinates, triangles.mean(axis=1).T, strict=True)), **last)
+    named = {f"{state}[{experiment}]" if experiment else state: values for state, values in found.items()}
+    return {f"part-{name}": painted(name + when, region, triangles, own) for name, own in named.items()}
+
+
+def function_figures(outcome: Outcome) -> dict[str, Picture]:
     figures = {}
-    for name, function in functions.items():
-        at = _points(function.domain)
+    for name, function in outcome.functions.items():
+        region = region_for(function, outcome.solutions)
+        at = _points(function.domain, region)
         (band,) = function.bands(**at).values()
         informed = function.informed(**at)
+        if region:
+            outside = ~region.contains(at)
+            band, informed = Band(*(np.where(outside, np.nan, part) for part in band)), informed | outside
         has_band = function.identifiable and bool(np.isfinite(band.high - band.low).any())
-        figures[f"function-{name}"] = _picture(name, at, band.value, band if has_band else None, informed)
+        figures[f"function-{name}"] = _picture(
+            name, at, band.value, band if has_band else None, informed, region
+        )
         if has_band and len(at) > 1:
             half_width = (band.high - band.low) / 2
             title = f"± on {name} (95%)"
-            figures[f"band-{name}"] = _picture(title, at, half_width, None, informed, colours="magma_r")
+            figures[f"band-{name}"] = _picture(title, at, half_width, None, informed, region, "magma_r")
     return figures
 
 
-def _points(domain: Domain) -> dict[str, Array]:
+def _points(domain: Domain, region: Region | None) -> dict[str, Array]:
     """A line, a plane, or planes at a few values of the last coordinate."""
     names = list(domain)
+    count = 100 if region else 50  # a region's outline cuts through the cells
     if len(names) <= 2:
-        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 100))
-    return grid(domain, {names[0]: 50, names[1]: 50, names[-1]: _SLICES})
+        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 2 * count))
+    return grid(domain, {names[0]: count, names[1]: count, names[-1]: _SLICES})
 
 
 def _picture(
@@ -58,6 +79,7 @@ def _picture(
     values: Array,
     band: Band | None,
     informed: Mask | None,
+    region: Region | None,
     colours: str = COLOURS,
 ) -> Picture:
     title = figure_label(name)
@@ -80,7 +102,15 @@ def _picture(
             mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style)
             heading(ax, figure_label(f"{last} = {at[last].flat[n]:.4g}"))
             ax.label_outer()
+            if region:
+                ax.locator_params(axis="x", nbins=2)
         figure.suptitle(title + "".join(figure_label(f", {other} = {at[other]:.4g}") for other in others))
+    if region and set(region.coordinates) == set(list(at)[:2]):
+        outline = region.facets[..., [region.coordinates.index(name) for name in list(at)[:2]]]
+        for ax in axes:
+            ax.add_collection(
+                LineCollection(list(outline), color="k", lw=1.2, capstyle="round", clip_on=False)
+            )
     figure.colorbar(mesh, ax=axes)
     if informed is not None and not informed.all():
         figure.supxlabel("Hatched: the data say nothing here.", fontsize=9)

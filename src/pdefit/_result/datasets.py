@@ -1,0 +1,44 @@
+"""A solution on a grid, as an xarray Dataset."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._errors import InputError
+from .._problem import checking
+from .._records import Array, Field
+from .._report.grids import axis
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+COUNTS = {1: 401, 2: 101, 3: 41, 4: 21}  # points along each axis, by the number of axes
+SUFFIXES = ("", "_low", "_high")
+
+
+def quantities(solution: Field, at: Mapping[str, ArrayLike], with_bands: bool) -> dict[str, Array]:
+    if not with_bands:
+        return solution.values(**at)
+    return {
+        name + suffix: values
+        for name, band in solution.bands(**at).items()
+        for suffix, values in zip(SUFFIXES, band, strict=True)
+    }
+
+
+def dataset(solution: Field, given: Mapping[str, Any], with_bands: bool) -> "xr.Dataset":
+    try:
+        import xarray as xr
+    except ImportError:
+        raise InputError("This needs xarray. Install it with: pip install 'pdefit[formats]'") from None
+    checking.known_keys(given, solution.domain, "to_xarray")
+    count = COUNTS[max(len(solution.domain) - len(given), 1)]
+    axes = {
+        name: np.ravel(given[name]) if name in given else axis(*ends, count)
+        for name, ends in solution.domain.items()
+    }
+    at = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", sparse=True), strict=True))
+    values = {name: (tuple(axes), array) for name, array in quantities(solution, at, with_bands).items()}
+    return xr.Dataset(values, axes).squeeze([name for name in given if np.ndim(given[name]) == 0])
