@@ -9,6 +9,8 @@ theme:
   name: readthedocs
   highlightjs: false  # it loads from the network
 
+extra_css: [manual.css]
+
 nav:
   - Home: index.md
   - Guides:
@@ -16,6 +18,7 @@ nav:
       - Gallery: gallery.md
       - Unknown functions: functions.md
       - Reading the verdict: verdict.md
+      - Shapes: shapes.md
       - Choosing between equations: compare.md
       - Many fits and long fits: scale.md
       - Coming from DeepXDE: deepxde.md
@@ -28,4 +31,5 @@ nav:
       - Simulating readings: simulate.md
   - Background:
       - The method: method.md
+      - Benchmarks: benchmarks.md
       - Limits: limits.md

@@ -8,6 +8,7 @@ import tomllib
 
 import pytest
 
+import pdefit
 from tests.console import EXAMPLES, ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,7 +52,7 @@ def test_snippets(page, tmp_path, monkeypatch):
     for example in EXAMPLES.glob("*.toml"):
         shutil.copy(example, tmp_path)
     monkeypatch.chdir(tmp_path)
-    names = {}
+    names = {"pdefit": pdefit}
     for language, text in blocks(page):
         if language == "console":
             run_console(text)

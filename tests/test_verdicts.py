@@ -96,5 +96,7 @@ def test_a_level_that_nothing_sets_is_a_warning():
     assert "level is arbitrary" in failed(result)["hidden_states"]
 
 
-def test_a_solution_that_blows_up_is_not_valid():
-    assert not solve(Problem("u_t = u^2", conditions=["u(t=0) = 1"], domain={"t": [0, 2]})).valid
+def test_a_solution_that_blows_up_leaves_the_equation_unmet():
+    problem = Problem("u_t = u^2", conditions=["u(t=0) = 1"], domain={"t": [0, 2]})
+    # No solution exists, so this holds wherever it stops; left alone it spends all the work allowed.
+    assert "equation" in failed(solve(problem, max_seconds=2))
