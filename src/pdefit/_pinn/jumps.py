@@ -23,6 +23,7 @@ from .._notation import (
     rewrite,
 )
 from .._problem import Model
+from .places import scatter_on
 from .windows import Frame
 
 # Of the extent. They take a stepped rod's forward error from 1e-4 to 3e-6.
@@ -78,9 +79,17 @@ def _jumps(model: Model, frame: Frame) -> set[tuple[str, float]]:
 
     jumps = set()
     for condition in model.conditions:
-        match [list(position.items()) for position in condition.positions]:
+        places = [list(position.items()) for position in condition.positions]
+        if condition.patch and not any(places):
+            # A region's boundary is judged at one of its points, and stretches no axis of space.
+            point = scatter_on(condition.patch, (), 1, np.random.default_rng(0))
+            middle |= {Coordinate(name): float(column[0]) for name, column in point.items()}
+            places = [[("", ZERO)]]
+        match places:
             case [[(name, Number(place))]] if name != "t" and np.isfinite(place):
-                slope = float(axes[name].unit(place, 1))
+                slope = (
+                    2 / condition.patch.region.size if condition.patch else float(axes[name].unit(place, 1))
+                )
                 size = sum(
                     value(partial(condition.expr, state))
                     * frame.spread[frame.states.index(state.name)]

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._inference.noise import CLEAN, fitted_noise
-from .._optimize import Point, gauss_newton
+from .._optimize import Objective, Point, gauss_newton
 from .._pinn.blocks import Chart
 from .polished import Polished
 from .tangent import FIRM, USUAL_STRENGTH, Tangent, cascaded, tangent_at
@@ -41,10 +41,10 @@ def polish(
         / (_FREEDOM_NOISY if noisy else _FREEDOM_EXACT) ** 2
     )
     hold = not adapt or (trainer.holds_shared and (noisy or bool(trainer.priors.smoothness)))
+    tolerance = float(np.clip(10 / rows, 1e-3, 1e-2)) if noisy else 0.1
     for _ in range(passes):
         objective = replace(trainer.objective(trainer.data(), physics, strength, chart), ridge=ridge)
-        inner = replace(objective, low=point.shared, high=point.shared) if hold else objective
-        step, factor = gauss_newton(inner, point, float(np.clip(10 / rows, 1e-3, 1e-2)) if noisy else 0.1, 8)
+        step, factor = gauss_newton(_held(objective, point) if hold else objective, point, tolerance, 8)
         trainer.work += 2 * nominal_seconds(objective, shape, shape.windows)
         tangent = tangent_at(trainer, step, factor, strength)
         del factor
@@ -52,8 +52,12 @@ def polish(
         objective = replace(objective, penalty=trainer.penalty)
         misfit = window_size(step.residuals[: len(trainer.data_sheets)], shape.windows)
         if adapt and (trainer.priors.smoothness or (misfit > NOISY and tangent.slack < 0.35)):
-            joint, step, hold = step.point.shared, cascaded(objective, tangent, step.point), True
-            again |= bool(np.linalg.norm(step.point.shared - joint) > 0.03 * np.linalg.norm(joint))
+            joint, step, hold = step, cascaded(objective, tangent, step.point), True
+            moved = np.linalg.norm(step.point.shared - joint.point.shared)
+            again |= bool(moved > 0.03 * np.linalg.norm(joint.point.shared))
+            if window_size(step.residuals, 1) > 1.1 * window_size(joint.residuals, 1):
+                # The networks followed the move only to first order.
+                step = gauss_newton(_held(objective, step.point), step.point, tolerance, 4)[0]
         point, thorough = step.point, False
         state = trainer.data_sheets, trainer.noise, trainer.priors, trainer.variance
         polished = Polished(
@@ -76,6 +80,10 @@ def polish(
     if adapt and (trainer.priors.smoothness or trainer.long_record):
         trainer.point, trainer.holds_shared = Point(trainer.point.local, point.shared), True
     return polished
+
+
+def _held(objective: Objective, point: Point) -> Objective:
+    return replace(objective, low=point.shared, high=point.shared)
 
 
 def next_strength(polished: Polished) -> float:
