@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._records import FunctionField, Outcome
-from .grids import grid
+from .._records import Outcome
+from .grids import grid, region_for
 
 FORMAT = 1
 
@@ -27,7 +27,7 @@ def summarize(outcome: Outcome) -> dict[str, Any]:
             "noise": {trace.name: trace.noise for trace in traces},
             "relative_noise": [trace.name for trace in traces if trace.relative],
             "offsets": {trace.name: asdict(trace.offset) for trace in traces if trace.offset},
-            "functions": {name: function_summary(function) for name, function in outcome.functions.items()},
+            "functions": {name: function_summary(outcome, name) for name in outcome.functions},
             "understood": outcome.understood,
             "details": outcome.details,
         }
@@ -35,10 +35,14 @@ def summarize(outcome: Outcome) -> dict[str, Any]:
     return summary
 
 
-def function_summary(function: FunctionField) -> dict[str, Any]:
+def function_summary(outcome: Outcome, name: str) -> dict[str, Any]:
     """An unknown function's range and precision, over a regular grid of its arguments."""
+    function = outcome.functions[name]
     domain = function.domain
     at = grid(domain, dict.fromkeys(domain, {1: 101, 2: 21}.get(len(domain), 7)))
+    if (region := region_for(function, outcome.solutions)) and (inside := region.contains(at)).any():
+        *columns, inside = np.broadcast_arrays(*at.values(), inside)
+        at = {argument: column[inside] for argument, column in zip(at, columns, strict=True)}
     (band,) = function.bands(**at).values()
     return {
         "of": list(domain),

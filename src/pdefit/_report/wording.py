@@ -24,7 +24,9 @@ def verdict(outcome: Outcome) -> str:
 
 def facts(outcome: Outcome) -> list[tuple[str, str]]:
     """What a reader wants next after the estimates, each under a label."""
-    rows = [(_signature(name, function), _function(function)) for name, function in outcome.functions.items()]
+    rows = [
+        (_signature(name, function), _function(outcome, name)) for name, function in outcome.functions.items()
+    ]
     rows += [("Terms", check.message) for check in outcome.checks if check.name == "terms"]
     traces, details = outcome.traces, outcome.details
     if traces:
@@ -50,8 +52,8 @@ def _signature(name: str, function: FunctionField) -> str:
     return f"{name}({', '.join(function.domain)})"
 
 
-def _function(function: FunctionField) -> str:
-    summary = function_summary(function)
+def _function(outcome: Outcome, name: str) -> str:
+    function, summary = outcome.functions[name], function_summary(outcome, name)
     low, high = (rounded(summary[end], summary["half_width"]) for end in ("min", "max"))
     extent = f"from {low} to {high}"
     if not function.identifiable:
