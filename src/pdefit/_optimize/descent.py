@@ -9,7 +9,7 @@ import optax
 
 from .._records import Array
 from .marquardt import Step
-from .objective import Objective, Point
+from .objective import Differentiable, Objective, Point
 
 
 def adam_then_lbfgs(
@@ -21,6 +21,7 @@ def adam_then_lbfgs(
         shared = objective.penalty.T @ (objective.penalty @ (point.shared - objective.centre))
         residuals = []
         for block in objective.blocks:
+            assert isinstance(block, Differentiable)
             residual, by_groups, by_shared = block.gradient(point)
             residuals.append(residual)
             shared += by_shared

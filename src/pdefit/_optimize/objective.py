@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import jax
 import numpy as np
@@ -85,6 +85,11 @@ class Block(Protocol):
     def residual(self, point: Point) -> Array: ...
 
     def linear(self, point: Point) -> Linear: ...
+
+
+@runtime_checkable
+class Differentiable(Block, Protocol):
+    """A block that first-order methods can use."""
 
     def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:
         """The residual, and the gradient of half its square by each group and by the shared part."""

@@ -1,6 +1,6 @@
 """Sheets as the blocks that the optimisers see."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -103,6 +103,20 @@ class OnlyShared:
         _, tables = self.block.evaluated(Point(self.local, point.shared))
         return Linear(sheet.residual(tables) * weight, (), sheet.by_shared(point.shared, tables, weight))
 
-    def gradient(self, point: Point) -> tuple[Array, list[Array], Array]:
-        linear = self.linear(point)
-        return linear.residual, [], linear.shared @ linear.residual
+
+@dataclass(frozen=True)
+class Following:
+    """A link between two windows, of which the optimiser sees only the later."""
+
+    link: Weighted
+    groups: tuple[int, ...] = (0,)
+
+    def _both(self, point: Point) -> Point:
+        return Point(np.vstack([0 * point.local, point.local]), point.shared)
+
+    def residual(self, point: Point) -> Array:
+        return self.link.residual(self._both(point))
+
+    def linear(self, point: Point) -> Linear:
+        linear = self.link.linear(self._both(point))
+        return replace(linear, local=linear.local[1:])

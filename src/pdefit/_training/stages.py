@@ -97,12 +97,16 @@ class Course:
         """Five digits are asked for while they are cheap, and fewer as the work grows."""
         after, spent = ending.polished, self.trainer.work / self.size
         tolerance = 1e-5 * (1 + (spent / (6 if self.forward else 3)) ** 2)
+        if self.trainer.long_record and after.misfit > CLEAN:
+            # Its standard errors shrink without end, and its cost would grow faster than its length.
+            tolerance = max(tolerance, 1e-3)
         # A standard error means something only if the residual is the readings' own, and not the networks':
         # if it dwarfs that of the equation, or is white and does not change.
         white = after.miss.ratio < 1.2 and abs(after.misfit - before.misfit) < 0.03 * before.misfit
         dwarfs = after.strength * after.defect < 0.7 * after.misfit and after.misfit > CLEAN
         noise = level and not doubtful and (white or dwarfs)
-        excess = unsettled(ending, tolerance, 0.25 * (noise and after.tangent.slack < 6 * FIRM), self.unfixed)
+        firm = after.tangent.slack < (0.35 if white and spent > 2 else 6 * FIRM)
+        excess = unsettled(ending, tolerance, 0.25 * (noise and firm), self.unfixed)
         _log.debug(
             "%.1f s, work %.1f: %d x %d weights, strength %.2g, slack %.3f, misfit %.1e, defect %.1e, "
             "fresh %.1e, unsettled %.1f, %s",

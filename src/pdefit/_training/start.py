@@ -17,6 +17,7 @@ from .._pinn.trial import Shape
 from .._problem import Settings
 from .._readings import Run
 from .._records import Array
+from .marching import LOST, can_march, march
 from .rounds import PART, train_round
 from .trainer import Trainer
 
@@ -54,6 +55,8 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
         trainer.tapered = True
         stretched = any(frame.axes[-1].gap for frame in trainer.shape.frames)
         trainer.tapered = stretched or (whole > 0.01 and trainer.pool().defect < 0.3 * whole)
+        if trainer.pool().defect > LOST / 10**attempt and can_march(trainer):
+            march(trainer)
         return
     # The equation can only find its unknowns on a field that is roughly right.
     _follow_readings(trainer)
