@@ -73,3 +73,11 @@ def test_an_expression_for_an_unknown_function():
 def test_a_missing_condition_is_never_assumed():
     with pytest.raises(InputError, match="condition"):
         solve(rod_problem(conditions=["u(t=0) = sin(pi*x)", "u(x=0) = 0"]), {"kappa": KAPPA})
+
+
+def test_twenty_periods_are_marched_window_by_window():
+    conditions = ["u(t=0) = 1", "u_t(t=0) = 0"]
+    result = pdefit.solve(pdefit.Problem("u_tt + u = 0", conditions=conditions, domain={"t": (0, 126)}))
+    t = np.linspace(0, 126, 500)
+    assert result.valid
+    assert result.solution(t=t) == pytest.approx(np.cos(t), abs=1e-4)
