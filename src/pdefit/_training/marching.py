@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from .._optimize import Point, levenberg_marquardt
+from .._optimize import Block, Point, levenberg_marquardt
 from .._pinn.blocks import Chart, Following, Weighted
 from .._pinn.physics import divisible
 from .rounds import follow
@@ -57,9 +57,13 @@ def _solve_window(trainer: Trainer, physics: list[Weighted], window: int) -> flo
     for _ in range(2):
         weights = trainer.point.local
         chart = Chart(weights[window : window + 1].copy(), held=trainer.point.shared, first=window)
-        objective = trainer.objective([], trainer.collocation(trainer.pool(among=own)), 1.0, chart)
+        chosen = trainer.collocation(trainer.pool(among=own))
+        objective = trainer.objective([], chosen, 1.0, chart)
         pair = replace(chart, base=weights[first : window + 1].copy(), first=first)
-        blocks = [Following(replace(b, chart=pair)) if len(b.groups) == 2 else b for b in objective.blocks]  # type: ignore[type-var]
+        blocks: list[Block] = [
+            Following(replace(block, chart=pair)) if len(block.groups) == 2 else replace(block, chart=chart)
+            for block in chosen
+        ]
         start = Point(np.zeros((1, weights.shape[1])), np.zeros(0))
         steps = levenberg_marquardt(replace(objective, blocks=blocks), start, 3 * trainer.damping)
         follow(trainer, islice(steps, 12), objective, chart, 1.0)

@@ -1,15 +1,12 @@
 """From a problem and its readings to a first fit, with no starting value asked of the user."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
 from .._inference.sensors import turning_points
 from .._notation import Expr, Number, Parameter, Power, Product, State, find
-from .._optimize import Point, levenberg_marquardt
-from .._pinn.blocks import Chart, OnlyShared
+from .._optimize import Point
 from .._pinn.formula import formula
 from .._pinn.layout import lay_out
 from .._pinn.physics import laws
@@ -19,6 +16,7 @@ from .._readings import Run
 from .._records import Array
 from .marching import LOST, can_march, march
 from .rounds import PART, train_round
+from .search import best_start, scattered_starts
 from .trainer import Trainer
 
 _DEPTH = 3
@@ -60,11 +58,13 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
         return
     # The equation can only find its unknowns on a field that is roughly right.
     _follow_readings(trainer)
-    if len(trainer.point.shared) and (attempt > 1 or _needs_search(trainer)):
-        _regress(trainer, attempt > 1)
+    seen = _field_is_seen(trainer)
+    if len(trainer.point.shared) and (attempt > 1 or (seen and _is_nonlinear(trainer))):
+        starts = scattered_starts(trainer, _expressions(trainer))
+        shared = best_start(trainer, starts, with_present=attempt < 2) if seen else starts[0]
+        trainer.point = Point(trainer.point.local, shared)
     # Where the readings leave the field open, an early step may flip a sign and never come back.
     # People write their equations so that most constants are positive.
-    seen = _field_is_seen(trainer)
     keep_signs(trainer, of_all=attempt < 2 and not (seen and attempt == 0))
     sparse = not seen and all(measured_states(run) == set(run.model.states) for run in trainer.shape.runs)
     # On logarithmic axes the starting values may be decades off, and no term can be shrunk away.
@@ -126,8 +126,8 @@ def _field_is_seen(trainer: Trainer) -> bool:
         if measured_states(run) != set(run.model.states):
             return False
         for axis in frame.axes:
-            sample = [s.coordinates.get(axis.name, [])[:: 1 + len(s.values) // 500] for s in run.series]
-            places = np.unique(np.concatenate(sample))
+            columns = [s.coordinates.get(axis.name, np.zeros(0)) for s in run.series]
+            places = np.unique(np.concatenate([column[:: 1 + len(column) // 500] for column in columns]))
             if len(places) < 12 or np.ptp(axis.unit(places)) < 1.4:
                 return False
     return True
@@ -145,45 +145,10 @@ def measured_states(run: Run) -> set[str]:
     }
 
 
-def _needs_search(trainer: Trainer) -> bool:
+def _is_nonlinear(trainer: Trainer) -> bool:
     """Unknowns that enter linearly are found by the first step. Others may have several optima."""
-    nonlinear = any(
+    return any(
         find(slope, Parameter)
         for expr in _expressions(trainer)
         for slope in formula(expr).by_unknown.values()
     )
-    return nonlinear and _field_is_seen(trainer)
-
-
-def _regress(trainer: Trainer, elsewhere: bool, starts: int = 60, finalists: int = 4) -> None:
-    """Search the constants over signs and decades with the networks held, and refine the best few."""
-    rng, unknowns, point = trainer.rng, trainer.shape.unknowns, trainer.point
-    physics = trainer.collocation(trainer.pool(among=trainer.physics()[:PART]), 0.5)
-    whole = trainer.objective(trainer.data()[:2], physics, 1.0, Chart())
-    objective = replace(whole, blocks=[OnlyShared(block, point.local) for block in whole.blocks])  # type: ignore[arg-type]
-    searched = [index for name, index in unknowns.constants.items() if unknowns.declared[name].guess is None]
-    candidates = [point.shared]
-    for _ in range(starts):
-        shared = point.shared.copy()
-        shared[searched] *= 10 ** rng.normal(0.2, 0.6, len(searched)) * rng.choice(
-            [1, 1, 1, -1], len(searched)
-        )
-        candidates.append(np.where((unknowns.low < shared) & (shared < unknowns.high), shared, point.shared))
-    nothing = np.zeros((0, 0))
-
-    def cost(shared: Array) -> float:
-        return objective.cost(Point(nothing, shared), objective.residuals(Point(nothing, shared)))
-
-    def refined(shared: Array) -> Array:
-        steps = list(islice(levenberg_marquardt(objective, Point(nothing, shared), 1e-3), 8))
-        return steps[-1].point.shared if steps else shared
-
-    if _field_is_seen(trainer):
-        finals = [refined(shared) for shared in [point.shared, *sorted(candidates[1:], key=cost)[:finalists]]]
-        # Between equal optima, such as L and -L, the plain start wins.
-        best = min(
-            finals[elsewhere:], key=lambda shared: cost(shared) * (0.9 if shared is finals[0] else 1.0)
-        )
-    else:
-        best = candidates[-1]
-    trainer.point = Point(point.local, best)
