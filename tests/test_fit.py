@@ -189,3 +189,12 @@ def test_a_prior_is_weighed_against_the_readings():
     precision = TIMES @ TIMES / 0.5**2 + 1 / 0.03**2
     assert_recovers(result, v=(TIMES @ table["u"] / 0.5**2 + 1.9 / 0.03**2) / precision)
     assert result.params["v"].stderr == pytest.approx(precision**-0.5, rel=0.05)
+
+
+def test_a_driving_frequency_is_found_without_a_guess():
+    t = np.linspace(0, 10, 200)
+    u = (0.5 * np.sin(3 * t) - 3 * np.cos(3 * t) + 3 * np.exp(-0.5 * t)) / 9.25
+    problem = Problem("u_t = -k*u + sin(w*t)", unknowns=["k", "w"], conditions=["u(t=0) = 0"])
+    result = fit(problem, {"t": t, "u": u})
+    assert result.valid
+    assert [result.params[name].value for name in "kw"] == pytest.approx([0.5, 3], rel=1e-4)

@@ -77,7 +77,7 @@ def test_a_missing_condition_is_never_assumed():
 
 def test_twenty_periods_are_marched_window_by_window():
     conditions = ["u(t=0) = 1", "u_t(t=0) = 0"]
-    result = pdefit.solve(pdefit.Problem("u_tt + u = 0", conditions=conditions, domain={"t": (0, 126)}))
+    result = solve(Problem("u_tt + u = 0", conditions=conditions, domain={"t": (0, 126)}))
     t = np.linspace(0, 126, 500)
     assert result.valid
     assert result.solution(t=t) == pytest.approx(np.cos(t), abs=1e-4)
