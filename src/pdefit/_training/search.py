@@ -51,14 +51,9 @@ def best_start(trainer: Trainer, starts: Sequence[Array], with_present: bool) ->
         steps = list(islice(levenberg_marquardt(objective, Point(_NO_NETWORKS, shared), 1e-3), 8))
         return steps[-1].point.shared if steps else shared
 
-    finals = [refined(shared) for shared in sorted(starts, key=cost)[:_FINALISTS]]
-    best = min(finals, key=cost)
-    # Between about equal optima, the plainest wins: the present one, or else the one with most positive values.
-    close = [
-        shared
-        for shared in [refined(point.shared)] * with_present + finals
-        if 0.9 * cost(shared) <= cost(best)
+    finals = [
+        refined(shared) for shared in [point.shared] * with_present + sorted(starts, key=cost)[:_FINALISTS]
     ]
-    return max(
-        close, key=lambda shared: (cost(shared) < 0.9 * cost(best), int(np.sum(shared > 0))), default=best
-    )
+    least = min(map(cost, finals))
+    # Among about equal optima, such as L and -L, the first with the most positive values wins.
+    return max((shared for shared in finals if 0.9 * cost(shared) <= least), key=lambda s: int(np.sum(s > 0)))
