@@ -80,10 +80,15 @@ class Trainer:
         return self.shape.windows > 12 and self.sensors.count > 20 * self.shape.windows
 
     @property
+    def dense(self) -> bool:
+        """Whether readings so far outnumber the weights that fewer rows keep a network from slipping."""
+        return self.sensors.count > 10 * self.shape.network.size * self.shape.windows
+
+    @property
     def points(self) -> int:
         """Collocation rows in each window."""
         frame = self.shape.frames[0]
-        needed = 2.1 * min(self.shape.network.size, _MOST_FREE)
+        needed = (1.4 if self.dense else 2.1) * min(self.shape.network.size, _MOST_FREE)
         if len(frame.axes) == 1:
             needed = 100 * len(frame.states)
         return self.settings.points or BATCH * int(np.ceil(self.density * needed / BATCH))
