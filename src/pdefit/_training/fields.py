@@ -46,12 +46,13 @@ def _finished(trainer: Trainer, polished: Polished) -> Polished:
     """Train on with the unknowns held, under an equation just strong enough to bridge the readings."""
     trainer.point = Point(trainer.point.local, polished.point.shared)
     trainer.plenty, limit, strength = 8, trainer.work + _FINISHING_WORK, min(polished.strength / 30, 0.2)
+    trainer.density = max(trainer.density, 1.3)
     best = polished
     while best.misfit > _FINE and trainer.work < limit:
         for _ in range(5):
             train_round(trainer, strength / 5, 12, hold=True)
         latest = polish(trainer, strength, 2, adapt=False)
-        stalled = latest.misfit > 0.8 * best.misfit
+        stalled = latest.misfit > 0.85 * best.misfit
         best = min(best, latest, key=lambda candidate: candidate.misfit)
         if stalled:
             break

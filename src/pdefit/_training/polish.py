@@ -105,7 +105,9 @@ def _update_noise(trainer: Trainer, polished: Polished) -> bool:
     """True if the readings' weights have changed much."""
     if trainer.settings.noise_model == "plain":
         return False
-    before, mature = trainer.weights, polished.misfit > 0.9 * trainer.polished_misfit
+    # While the misfit falls, or the equation's residual dwarfs it, a small spike may be the networks' own.
+    level, before = polished.misfit > 0.9 * trainer.polished_misfit, trainer.weights
+    mature = level and polished.strength * polished.defect < 2 * _BALANCE * polished.misfit
     trainer.noise = fitted_noise(trainer.sensors, polished.residual, mature)
     changed = np.abs(trainer.weights - before) > 0.3 * np.maximum(before, trainer.weights)
     return bool(changed.any() and changed.mean() > 1e-4)

@@ -43,7 +43,7 @@ def compared(trainer: Trainer, before: Polished, after: Polished) -> Ending:
             field = max(field, float(np.max(np.sqrt(squares.mean(axis=1)) / spread)))
     # If the error goes as the equation's residual, this share of the change is still to come.
     left = 1 / float(np.clip(before.fresh.defect / max(after.fresh.defect, 1e-300) - 1, 1, 3))
-    return Ending(trainer, after, left * (after.point.shared - before.point.shared), left * field)
+    return Ending(trainer, after, left * (after.point.shared - before.point.shared), max(left, 0.6) * field)
 
 
 def unsettled(ending: Ending, tolerance: float, errors: float, ignored: list[int]) -> float:

@@ -96,7 +96,7 @@ class Course:
     def settled(self, ending: Ending, before: Polished, level: bool, doubtful: bool) -> bool:
         """Five digits are asked for while they are cheap, and fewer as the work grows."""
         after, spent = ending.polished, self.trainer.work / self.size
-        tolerance = 1e-5 * (1 + (spent / (6 if self.forward else 3)) ** 2)
+        tolerance = 6e-6 * (1 + (spent / 6) ** 2) if self.forward else 1e-5 * (1 + (spent / 3) ** 2)
         if self.trainer.long_record and after.misfit > CLEAN:
             # Its standard errors shrink without end, and its cost would grow faster than its length.
             tolerance = max(tolerance, 1e-3)
@@ -119,7 +119,7 @@ class Course:
 
     def judged(self, ending: Ending) -> Ending:
         """Out of budget, a small last change is good enough: it goes into the intervals."""
-        if unsettled(ending, 3e-3, 0.75, self.unfixed) < 1:
+        if unsettled(ending, 5e-3, 0.75, self.unfixed) < 1:
             return ending
         moving = "solution was" if self.forward else "estimates were"
         remedy = "Check the equation and its units, shorten the domain, or give guesses or bounds."

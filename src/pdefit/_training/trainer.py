@@ -82,7 +82,7 @@ class Trainer:
     @property
     def dense(self) -> bool:
         """Whether readings so far outnumber the weights that fewer rows keep a network from slipping."""
-        return self.sensors.count > 10 * self.shape.network.size * self.shape.windows
+        return self.density == 1 and self.sensors.count > 10 * self.shape.network.size * self.shape.windows
 
     @property
     def points(self) -> int:
