@@ -63,7 +63,9 @@ def test_jets_match_nested_differentiation_on_logarithmic_and_periodic_axes():
         derivative = plain
         for axis in [0] * order[0] + [1] * order[1]:
             derivative = jax.jacfwd(derivative, axis)
-        assert ours[orders.index(order), 0, 0] == pytest.approx(float(jax.jit(derivative)(0.7, 1.1)), rel=1e-9)
+        assert ours[orders.index(order), 0, 0] == pytest.approx(
+            float(jax.jit(derivative)(0.7, 1.1)), rel=1e-9
+        )
 
 
 @pytest.mark.parametrize("windows", [1, 2])

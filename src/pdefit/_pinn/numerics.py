@@ -47,6 +47,5 @@ def compile_ahead(network: Network, orders: tuple[Order, ...]) -> None:
         with _float64_on_cpu():
             gradients(network, orders, weights, features, mix)
             jets(network, orders, weights, weights, features)
-            jets(network, orders[:1], weights, weights, features[:1])
 
     Thread(target=call_each).start()

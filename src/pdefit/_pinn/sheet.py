@@ -83,6 +83,9 @@ class Sheet:
         setting, frame = self.setting, self.setting.frame
         values = shared * setting.unknowns.scale
         tables = [self._table(term, values) for term in self.terms]
+        if len(self.orders) == 1:
+            # For values alone, a zero correction costs less than compiling a kernel without one.
+            networks = [(weights, 0 * weights if change is None else change) for weights, change in networks]
         running = [
             [
                 jets(setting.network, self.orders, *networks[slot.side], x)
