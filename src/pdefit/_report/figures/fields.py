@@ -158,7 +158,10 @@ def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
     figure = Picture(figsize=PANEL)
     figure.set_label(f"{name} as a surface over {', '.join(at)}")
     ax: Any = figure.add_axes((0, 0.07, 0.96, 0.93), projection="3d")
-    ax.plot_surface(*np.broadcast_arrays(*at.values()), values, cmap=COLOURS, lw=0, antialiased=False)
+    # With facets of unequal size, Matplotlib projects the uninitialised memory that pads them.
+    kept = np.ix_(*(np.linspace(0, size - 1, min(size, 50)).round().astype(int) for size in values.shape))
+    grids = (grid[kept] for grid in np.broadcast_arrays(*at.values(), values))
+    ax.plot_surface(*grids, rstride=1, cstride=1, cmap=COLOURS, lw=0, antialiased=False)
     across, up = map(figure_label, at)
     ax.set(xlabel=across, ylabel=up, zlabel=figure_label(name, 20))
     ax.tick_params(labelsize=8)
