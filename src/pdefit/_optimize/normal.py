@@ -44,6 +44,8 @@ class Normal:
             for group, jacobian in zip(block.groups, linear.local, strict=True):
                 if len(block.groups) == 1:  # first, so that it runs while NumPy does the rest
                     grams[group] = jacobian.add_gram(grams[group])
+                if room < 0:  # XLA's threads have a heap of their own, which the factor could not reuse
+                    grams[group] = np.array(grams[group])
                 pulled = jacobian.pull(columns)
                 local[group] += pulled[:, 0]
                 self.border[group] += pulled[:, 1:]
