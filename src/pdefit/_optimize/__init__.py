@@ -1,18 +1,25 @@
 """Blocks of residuals to their least-squares optimum. Nothing here knows a differential equation."""
 
 from .bounded import box_minimum
+from .devices import BATCH, Devices, Host, Mesh
+from .jacobian import Jacobian, Recomputed
 from .marquardt import Step, gauss_newton, levenberg_marquardt, room
 from .normal import Factor, Normal
-from .objective import Block, Jacobian, Linear, Objective, Point
+from .objective import Block, Linear, Objective, Point
 
 __all__ = [
+    "BATCH",
     "Block",
+    "Devices",
     "Factor",
+    "Host",
     "Jacobian",
     "Linear",
+    "Mesh",
     "Normal",
     "Objective",
     "Point",
+    "Recomputed",
     "Step",
     "box_minimum",
     "gauss_newton",

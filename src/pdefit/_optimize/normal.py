@@ -8,14 +8,12 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, lapack
+from scipy.linalg import LinAlgError, lapack
 
 from .._records import Array, Mask
 from .bounded import box_minimum
+from .gram import Gram, trace, zero_gram
 from .objective import Linear, Objective, Point
-
-# Jacobians beyond this many bytes are computed again when needed, so that a long record fits in memory.
-_KEPT_BYTES = 250e6
 
 
 class Normal:
@@ -27,12 +25,14 @@ class Normal:
         self.border = np.zeros((groups, size, len(point.shared)))
         self.corner = objective.penalty.T @ objective.penalty
         self.links: dict[int, tuple[Array, Array]] = {}  # group -> the factors of its coupling to the next
+        self.dropped: dict[int, Array] = {}  # group -> the derivatives of the rows that are left out
         self.residuals: list[Array] = []
         self._kept: list[Linear | None] = []
         local = objective.ridge * point.local
         shared = self.corner @ (point.shared - objective.centre) - objective.tilt
-        grams: list[Any] = [np.zeros((size, size))] * groups
-        room = _KEPT_BYTES
+        grams: list[Gram] = [zero_gram(size)] * groups
+        devices = objective.devices
+        room = devices.room
         for block in objective.blocks:
             linear = block.linear(point)
             room -= 8 * size * len(linear.residual) * len(block.groups)
@@ -42,16 +42,19 @@ class Normal:
             shared += linear.shared @ linear.residual
             columns = np.vstack([linear.residual, linear.shared]).T
             for group, jacobian in zip(block.groups, linear.local, strict=True):
-                if len(block.groups) == 1:  # first, so that it runs while NumPy does the rest
-                    grams[group] = jacobian.add_gram(grams[group])
+                if len(block.groups) == 1:
+                    grams[group], pulled = jacobian.gram_and_pull(grams[group], columns, size)
+                else:
+                    pulled = jacobian.pull(columns)
                 if room < 0:  # XLA's threads have a heap of their own, which the factor could not reuse
-                    grams[group] = np.array(grams[group])
-                pulled = jacobian.pull(columns)
+                    grams[group] = [devices.array(tile).copy() for tile in grams[group]]
                 local[group] += pulled[:, 0]
                 self.border[group] += pulled[:, 1:]
             if len(block.groups) == 2:
                 self.links[block.groups[0]] = (linear.local[0].dense(), linear.local[1].dense())
-        self.grams = [np.asarray(gram) for gram in grams]
+        self.grams = [list(map(devices.array, gram)) for gram in grams]
+        # The smallest shift of the diagonal that rounding errors in the matrix do not swamp.
+        self._rounding = 2e-16 * max((trace(gram, size) for gram in self.grams), default=0.0)
         self.gradient = Point(local, shared)  # of half the cost
         self.cost = objective.cost(point, self.residuals)
 
@@ -69,9 +72,9 @@ class Normal:
         return Point(local, shared)
 
     def without(self, dropped: Sequence[Mask | None]) -> "Normal":
-        """The equations less some rows of blocks that touch one group. Good for one factor and one step."""
+        """The equations less some rows, of at most one block for each group. Good for one factor and step."""
         rest = copy(self)
-        rest.grams, rest.border, rest.corner = list(self.grams), self.border.copy(), self.corner.copy()
+        rest.dropped, rest.border, rest.corner = {}, self.border.copy(), self.corner.copy()
         rest.gradient = Point(self.gradient.local.copy(), self.gradient.shared.copy())
         for index, rows in enumerate(dropped):
             if rows is not None and rows.any():
@@ -81,29 +84,24 @@ class Normal:
                     linear.shared[:, rows],
                     linear.residual[rows],
                 )
-                rest.grams[group] = rest.grams[group] - local @ local.T
+                rest.dropped[group] = local
                 rest.border[group] -= local @ shared.T
                 rest.corner -= shared @ shared.T
                 rest.gradient.local[group] -= local @ residual
                 rest.gradient.shared[:] -= shared @ residual
         return rest
 
-    def rounding(self) -> float:
-        """The smallest shift of the diagonal that rounding errors in the matrix do not swamp."""
-        return 2e-16 * max((float(np.trace(gram)) for gram in self.grams), default=0.0)
-
     def factor(self, damping: float = 0.0, last: bool = False) -> "Factor":
         """Factor with at least this damping, and more if rounding makes the matrix indefinite.
 
         The `last` factor takes the matrix's place in memory.
         """
-        rounding = self.rounding()
-        damping = max(damping, rounding - self.objective.ridge, 0.0)
+        damping = max(damping, self._rounding - self.objective.ridge, 0.0)
         for _ in range(12):
             try:
                 return Factor(self, damping, last)
             except LinAlgError:
-                damping = max(10 * damping, rounding, 1e-300)
+                damping = max(10 * damping, self._rounding, 1e-300)
             if last:
                 self.grams = Normal(self.objective, self.point).grams
         raise FloatingPointError("The normal equations are not finite.")
@@ -114,25 +112,20 @@ class Factor:
 
     def __init__(self, normal: Normal, damping: float, last: bool) -> None:
         self.normal, self.damping = normal, damping
-        self._diagonal: list[Array] = []
+        self._devices = devices = normal.objective.devices
+        self._diagonal: list[Any] = []
         self._below: dict[int, tuple[Array, Array]] = {}  # L[k + 1, k] = b uᵀ, as (b, u)
+        nothing = np.zeros((normal.point.local.shape[1], 0))
         for group, gram in enumerate(normal.grams):
-            matrix = np.array(gram.T, order="F")
             if last:
-                normal.grams[group] = gram[:0].copy()
-            matrix[np.diag_indices_from(matrix)] += damping + normal.objective.ridge
-            if group - 1 in self._below:
-                b, u = self._below[group - 1]
-                matrix += ((b @ (np.eye(u.shape[1]) - u.T @ u)) @ b.T).T
+                normal.grams[group] = []
+            dropped = normal.dropped.get(group, nothing)
+            a, following = normal.links.get(group, (nothing, nothing))
+            b, u = self._below.get(group - 1, (nothing, nothing))
+            left, right = np.hstack([-dropped, a, b - b @ (u.T @ u)]), np.hstack([dropped, a, b])
+            self._diagonal.append(devices.cholesky(gram, damping + normal.objective.ridge, left, right))
             if group in normal.links:
-                a, b = normal.links[group]
-                matrix += (a @ a.T).T
-            lower, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
-            if failed or not np.isfinite(lower[-1, -1]):
-                raise LinAlgError
-            self._diagonal.append(lower)
-            if group in normal.links:
-                self._below[group] = (b, lapack.dtrtrs(lower, a, lower=True)[0])
+                self._below[group] = following, devices.fetched(devices.solve(self._diagonal[-1], a))
         self._border = self.forward(normal.border)
         flat = self._border.reshape(normal.point.local.size, len(normal.corner))
         self.schur = normal.corner - flat.T @ flat
@@ -141,10 +134,8 @@ class Factor:
         curvature = np.diag(normal.corner)
         self.shared_damping = damping * np.minimum(curvature, 1.0) + 1e-14 * curvature + 1e-150
         self._damped = self.schur + np.diag(self.shared_damping)
-        if len(self._damped):
-            if not np.isfinite(self._damped).all():
-                raise LinAlgError
-            cho_factor(self._damped, check_finite=False)
+        if len(self._damped) and (not np.isfinite(self._damped).all() or lapack.dpotrf(self._damped)[1]):
+            raise LinAlgError
 
     def forward(self, right: Array) -> Array:
         """L⁻¹ times [group, parameter, ...]."""
@@ -154,7 +145,7 @@ class Factor:
             if group - 1 in self._below:
                 b, u = self._below[group - 1]
                 own = own - b @ (u.T @ result[group - 1])
-            result[group] = lapack.dtrtrs(lower, own, lower=True)[0]
+            result[group] = self._devices.fetched(self._devices.solve(lower, own))
         return result
 
     def backward(self, right: Array) -> Array:
@@ -165,7 +156,7 @@ class Factor:
             if group in self._below:
                 b, u = self._below[group]
                 own = own - u @ (b.T @ result[group + 1])
-            result[group] = lapack.dtrtrs(self._diagonal[group], own, lower=True, trans=1)[0]
+            result[group] = self._devices.fetched(self._devices.solve(self._diagonal[group], own, True))
         return result
 
     def response(self) -> Array:
@@ -175,7 +166,7 @@ class Factor:
     def reduced(self, gradient: Point) -> tuple[Array, Array]:
         """The gradient after forward substitution: the local part, and what is left for the shared part."""
         local = self.forward(gradient.local)
-        return local, gradient.shared - np.tensordot(local, self._border, 2)
+        return local, gradient.shared - local.ravel() @ self._border.reshape(local.size, len(self.schur))
 
     def step(self, gradient: Point, low: Array, high: Array) -> tuple[Point, Mask]:
         """The minimiser of the damped quadratic with its shared part in [low, high], and which are held."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
-import jax
 import numpy as np
 
 from .._records import Array
+from .devices import HOST, Devices
+from .jacobian import Jacobian
 
 
 @dataclass(frozen=True)
@@ -23,49 +23,6 @@ class Point:
 
     def dot(self, other: "Point") -> float:
         return float(np.vdot(self.local, other.local) + self.shared @ other.shared)
-
-
-@partial(jax.jit, donate_argnums=0)
-def _add_gram(total: jax.Array, batch: jax.Array) -> jax.Array:
-    return total + batch @ batch.T
-
-
-@dataclass(frozen=True)
-class Jacobian:
-    """A block's derivatives by one group, as equal batches [parameter, row] padded with zero rows.
-
-    The batches stop early if the block's last rows do not depend on the group.
-    """
-
-    batches: Sequence[Any]
-    rows: int
-
-    def dense(self) -> Array:
-        return np.concatenate([piece for piece, _ in self._pieces()], axis=1)
-
-    def _pieces(self) -> list[tuple[Array, slice]]:
-        width = self.batches[0].shape[1]
-        return [
-            (np.asarray(batch)[:, : self.rows - n * width], slice(n * width, min((n + 1) * width, self.rows)))
-            for n, batch in enumerate(self.batches)
-        ]
-
-    def add_gram(self, total: Any) -> jax.Array:
-        """total + J Jᵀ, left running on the device."""
-        for batch in self.batches:
-            total = _add_gram(total, batch)
-        return total
-
-    def pull(self, rows: Array) -> Array:
-        """[row, ...] to [parameter, ...]."""
-        return np.sum([piece @ rows[span] for piece, span in self._pieces()], axis=0)
-
-    def push(self, parameters: Array) -> Array:
-        """[parameter, ...] to [row, ...]."""
-        rows = np.zeros((self.rows, *parameters.shape[1:]))
-        for piece, span in self._pieces():
-            rows[span] = piece.T @ parameters
-        return rows
 
 
 @dataclass(frozen=True)
@@ -106,6 +63,7 @@ class Objective:
     high: Array
     ridge: float = 0.0
     tilt: Array | float = 0.0  # takes 2 tilt·shared from the cost, which moves the optimum
+    devices: Devices = HOST
 
     def residuals(self, point: Point) -> list[Array]:
         return [block.residual(point) for block in self.blocks]

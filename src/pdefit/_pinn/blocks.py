@@ -1,11 +1,15 @@
 """Sheets as the blocks that the optimisers see."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import chain
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from .._optimize import Jacobian, Linear, Point
+from .._optimize import Jacobian, Linear, Point, Recomputed
 from .._records import Array
 from .network import gradients, total_gradient
 from .sheet import Known, Networks, Sheet
@@ -50,6 +54,7 @@ class Weighted:
     weight: Array
     chart: Chart = Chart()
     _last: list[Any] = field(default_factory=list, init=False, repr=False)
+    _gram: list[Any] = field(default_factory=list, init=False, repr=False)
 
     @property
     def groups(self) -> tuple[int, ...]:
@@ -66,14 +71,12 @@ class Weighted:
         return self.sheet.residual(self.evaluated(point)[1]) * self.weight
 
     def linear(self, point: Point) -> Linear:
-        sheet, free = self.sheet, self.chart.free
+        sheet = self.sheet
         networks, tables = self.evaluated(point)
         local = sheet.by_weights(gradients, networks, self.chart.shared(point), tables, self.weight)
-        if free is not None:
-            local = [[np.asarray(batch)[free] for batch in batches] for batches in local]
         return Linear(
             sheet.residual(tables) * self.weight,
-            tuple(Jacobian(batches, sheet.rows) for batches in local),
+            tuple(map(self._jacobian, local)),
             sheet.by_shared(point.shared, tables, self.weight)
             if len(point.shared)
             else np.zeros((0, sheet.rows)),
@@ -84,7 +87,24 @@ class Weighted:
         residual = self.sheet.residual(tables) * self.weight
         local = self.sheet.by_weights(total_gradient, networks, point.shared, tables, self.weight * residual)
         shared = self.sheet.by_shared(point.shared, tables, self.weight) @ residual
-        return residual, [np.sum(batches, axis=0) for batches in local], shared
+        fetched = self.sheet.setting.devices.fetched
+        return residual, [fetched(self._sum([*chain(*batches)])) for batches in local], shared
+
+    def _jacobian(self, batches: Sequence[Sequence[Callable[[], Any]]]) -> Jacobian:
+        sheet, devices, size = self.sheet, self.sheet.setting.devices, self.sheet.setting.network.size
+        makers = Recomputed([partial(self._sum, calls, self.chart.free) for calls in batches])
+        # Kept for every window of a long record, the product would double the memory for little gain.
+        lasting = self.chart.tangent and sheet.rows > 4 * size and all(t.formula.linear for t in sheet.terms)
+        fits = 8 * size * sheet.rows < devices.room
+        return Jacobian(
+            list(makers) if fits else makers, sheet.rows, devices, self._gram if lasting else None
+        )
+
+    def _sum(self, calls: Sequence[Callable[[], Any]], free: np.ndarray | None = None) -> Any:
+        if len(calls) == 1 and free is None:
+            return calls[0]()  # still running
+        total = reduce(add, map(self.sheet.setting.devices.array, [call() for call in calls]))
+        return total if free is None else total[free]
 
 
 @dataclass(frozen=True)

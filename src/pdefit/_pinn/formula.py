@@ -38,6 +38,7 @@ class Formula:
     sites: dict[Site, list[State]]  # every state term that the value or a partial needs
     by_state: dict[State, Expr]
     by_unknown: dict[Expr, Expr]  # by each Parameter, Function term and OFFSET
+    linear: bool  # in the states, with known factors
 
 
 def without_integrals(expr: Expr, nodes: int = _QUADRATURE_NODES) -> Expr:
@@ -70,4 +71,6 @@ def formula(expr: Expr) -> Formula:
     sites: dict[Site, list[State]] = {}
     for state in dict.fromkeys(s for e in (expr, *by_unknown.values()) for s in find(e, State)):
         sites.setdefault(state.at, []).append(state)
-    return Formula(expr, sites, by_state, by_unknown)
+    linear = not any(find(e, kind) for e in by_state.values() for kind in (State, Parameter, Function))
+    linear &= not any(find(where, Parameter) for site in sites for _, where in site)
+    return Formula(expr, sites, by_state, by_unknown, linear)

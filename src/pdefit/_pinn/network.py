@@ -1,11 +1,12 @@
 """The tanh network, which carries its derivatives through the layers in one forward pass.
 
-A jet is the stack of an array and its derivatives, in the order of `Network.orders`. Points run along the
-last axis of every array, so that XLA vectorises over them and the Jacobian comes out weights-by-rows.
+A jet is an array with its derivatives. Points run along the last axis of every array, so that XLA vectorises
+over them and the Jacobian comes out weights-by-rows.
 """
 
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
@@ -17,9 +18,8 @@ import numpy as np
 from .._records import Array
 
 Order = tuple[int, ...]  # how many times each coordinate is differentiated by
-
-# Points go through the kernels in batches of one size, so that other data compile nothing new.
-BATCH = 256
+# Stacked only at a kernel's ends: slicing a stack in every layer makes XLA's loops up to six times slower.
+Jet = dict[Order, jax.Array]
 
 
 def lower_orders(order: Order) -> Iterator[Order]:
@@ -31,29 +31,41 @@ def closure(orders: Iterable[Order]) -> tuple[Order, ...]:
     return tuple(sorted({low for order in orders for low in lower_orders(order)}, key=lambda o: (sum(o), o)))
 
 
-def _leibniz(a: dict[Order, jax.Array], b: dict[Order, jax.Array], order: Order, shift: Order) -> jax.Array:
-    """The derivative of that order of a times b, where b is first differentiated by `shift`."""
-    parts = [
-        math.prod(map(math.comb, order, low))
-        * a[low]
-        * b[tuple(n - m + s for n, m, s in zip(order, low, shift, strict=True))]
-        for low in lower_orders(order)
-    ]
-    return sum(parts[1:], parts[0])
+def _less(order: Order, low: Order) -> Order:
+    return tuple(map(operator.sub, order, low))
 
 
-def _tanh_jet(z: jax.Array, orders: tuple[Order, ...]) -> jax.Array:
-    """tanh of a jet, from h' = s z' and s = 1 - h²."""
-    zero = orders[0]
-    dz = dict(zip(orders, z, strict=True))
-    h = {zero: jnp.tanh(z[0])}
-    s = {zero: 1 - h[zero] ** 2}
-    for order in orders[1:]:
+def _total(parts: Iterable[jax.Array]) -> jax.Array:
+    return reduce(operator.add, parts)
+
+
+def _leibniz(a: jax.Array, b: jax.Array, order: Order, low: Order) -> jax.Array:
+    """One summand of a product's derivative."""
+    times = math.prod(map(math.comb, order, low))
+    return a * b if times == 1 else times * a * b
+
+
+def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
+    """h = tanh z and its slope s, from h' = s z' and s = 1 - h²."""
+    zero, *orders = z
+    h = {zero: jnp.tanh(z[zero])}
+    s = {zero: 1 - h[zero] * h[zero]}
+    for order in orders:
         axis = next(i for i, n in enumerate(order) if n)
-        step = tuple(int(i == axis) for i in range(len(order)))
-        h[order] = _leibniz(s, dz, tuple(n - e for n, e in zip(order, step, strict=True)), step)
-        s[order] = -_leibniz(h, h, order, zero)
-    return jnp.stack(list(h.values()))
+        rest = tuple(n - (i == axis) for i, n in enumerate(order))
+        h[order] = _total(_leibniz(s[low], z[_less(order, low)], rest, low) for low in lower_orders(rest))
+        s[order] = -_total(_leibniz(h[low], h[_less(order, low)], order, low) for low in lower_orders(order))
+    return h, s
+
+
+def _before_tanh(mix: Jet, s: Jet) -> Jet:
+    """Weights on the jet of z that do to first order what `mix` does on that of tanh z, from δh = s δz."""
+    return {
+        low: _total(
+            _leibniz(mix[order], s[_less(order, low)], order, low) for order in mix if _less(order, low) in s
+        )
+        for low in mix
+    }
 
 
 @dataclass(frozen=True)
@@ -96,18 +108,21 @@ class Network:
         return fresh
 
     def forward(
-        self, weights: jax.Array, features: jax.Array, orders: tuple[Order, ...], nudges: list | None = None
-    ) -> tuple[jax.Array, list[jax.Array]]:
-        """The outputs' jet [order, state, point], and the jet that enters each layer."""
-        h = features
-        entering = []
-        for index, layer in enumerate(self.layers(weights)):
+        self, weights: jax.Array, features: jax.Array, orders: tuple[Order, ...]
+    ) -> tuple[jax.Array, list[Jet], list[Jet]]:
+        """The outputs' jet [order, state, point], the jet that enters each layer, and each tanh's slope."""
+        entering, slopes = [dict(zip(orders, features, strict=True))], []
+        *hidden, last = self.layers(weights)
+        for layer in hidden:
+            h, s = _tanh_jet(_affine(layer, entering[-1]))
             entering.append(h)
-            z = jnp.stack([layer[:, :-1] @ part + (0 if k else layer[:, -1:]) for k, part in enumerate(h)])
-            if nudges is not None:
-                z += nudges[index]
-            h = _tanh_jet(z, orders) if index < len(self.shapes) - 1 else z
-        return h, entering
+            slopes.append(s)
+        return jnp.stack(list(_affine(last, entering[-1]).values())), entering, slopes
+
+
+def _affine(layer: jax.Array, h: Jet) -> Jet:
+    matrix, bias = layer[:, :-1], layer[:, -1:]
+    return {order: matrix @ part if any(order) else matrix @ part + bias for order, part in h.items()}
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -130,16 +145,16 @@ def gradients(
     network: Network, orders: tuple[Order, ...], weights: jax.Array, features: jax.Array, mix: jax.Array
 ) -> jax.Array:
     """For each point, the gradient by the weights of sum(mix * jet): [weight, point]."""
-    count = features.shape[-1]
-    nudges = [jnp.zeros((len(orders), size, count)) for size in network.sizes[1:]]
-    _, pull, entering = jax.vjp(partial(network.forward, weights, features, orders), nudges, has_aux=True)
-    parts = []
-    for z, h in zip(pull(mix)[0], entering, strict=True):
+    _, entering, slopes = network.forward(weights, features, orders)
+    z, count, parts = dict(zip(orders, mix, strict=True)), features.shape[-1], []
+    for layer in reversed(network.layers(weights)):
+        h = {o: jnp.vstack([part, np.full(count, float(not any(o)))]) for o, part in entering.pop().items()}
         # Written out, the sum over orders fuses into one loop; as a batched product it is far slower.
-        h = jnp.concatenate([h, jnp.zeros((len(orders), 1, count)).at[0].set(1)], axis=1)
-        outer = reduce(jnp.add, [z[k][:, None] * h[k][None] for k in range(len(orders))])
-        parts.append(outer.reshape(-1, count))
-    return jnp.concatenate(parts)
+        parts.append(_total(z[order][:, None] * h[order][None] for order in orders).reshape(-1, count))
+        if slopes:
+            back = layer[:, :-1].T
+            z = _before_tanh({order: back @ part for order, part in z.items()}, slopes.pop())
+    return jnp.concatenate(parts[::-1])
 
 
 @partial(jax.jit, static_argnums=(0, 1))

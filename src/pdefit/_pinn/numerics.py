@@ -1,4 +1,4 @@
-"""The numerical settings that the engine needs, held only while it runs."""
+"""The devices and numerical settings that the engine needs, held only while it runs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,19 @@ import jax
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .network import BATCH, Network, Order, gradients, jets
+from .._optimize import BATCH, Devices, Host, Mesh
+from .network import Network, Order, gradients, jets
+
+# Below this a step takes under 10 ms on two cores, and a GPU would spend as long on launches and transfers.
+_GPU_WEIGHTS = 600
+
+
+def chosen_devices(setting: str, network: Network) -> Devices:
+    if setting == "all":
+        return Mesh(tuple(jax.devices()))
+    if setting == "auto" and network.size >= _GPU_WEIGHTS and jax.default_backend() == "gpu":
+        return Mesh(tuple(jax.local_devices()[:1]))
+    return Host()
 
 
 @cache
@@ -21,7 +33,7 @@ def _libraries() -> ThreadpoolController:
 
 @contextmanager
 def _float64_on_cpu() -> Iterator[None]:
-    # A step passes through NumPy and LAPACK between its kernels, so a GPU would mostly wait for transfers.
+    # Work reaches other devices only by way of a `Mesh`, which places its arrays itself.
     with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
         yield
 

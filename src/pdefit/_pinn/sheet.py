@@ -10,6 +10,7 @@ import numpy as np
 
 from .._notation import Coordinate, Expr, Function, Parameter, State, evaluate, find
 from .._notation import terms as summands
+from .._optimize import Devices
 from .._records import Array
 from .axes import Axis
 from .formula import NEXT_WINDOW, OFFSET, Formula, Site
@@ -48,6 +49,7 @@ class Setting:
     orders: tuple[Order, ...]
     unknowns: Unknowns
     inputs: Mapping[str, Callable[[Array, int], Array]]
+    devices: Devices
 
 
 @dataclass
@@ -56,7 +58,7 @@ class _Slot:
 
     side: int
     sites: list[Site]
-    features: Array | None = None  # kept unless a position is unknown
+    features: list[Any] | None = None  # kept unless a position is unknown
 
 
 class Sheet:
@@ -72,6 +74,7 @@ class Sheet:
         self.rows = ends[-1]
         plain = not any(s.by for term in terms for states in term.formula.sites.values() for s in states)
         self.orders = setting.orders[:1] if plain else setting.orders
+        self._width = setting.devices.width(self.rows, setting.network.size)
         self._slots = []
         for side in range(len(windows)):
             own = [[s for s in t.formula.sites if (NEXT_WINDOW in dict(s)) == side] for t in self.terms]
@@ -94,7 +97,7 @@ class Sheet:
             for slot in self._slots
         ]
         for slot, batches in zip(self._slots, running, strict=True):
-            jet = np.concatenate(batches, axis=-1)
+            jet = np.concatenate(list(map(setting.devices.fetched, batches)), axis=-1)
             for term, site, span, table in zip(self.terms, slot.sites, self.spans, tables, strict=False):
                 for state in term.formula.sites[site]:
                     order, index = self._place(state)
@@ -123,11 +126,11 @@ class Sheet:
         shared: Array,
         tables: list[Known],
         weight: Array,
-    ) -> list[list[Any]]:
-        """For each window, `kernel`'s derivatives of the weighted rows, a batch at a time."""
+    ) -> list[list[list[Callable[[], Any]]]]:
+        """[window][batch]: calls of `kernel` that add up to the derivatives of the weighted rows."""
         setting = self.setting
         partials = self._evaluators(shared, tables)
-        local: list[list[Any]] = [[] for _ in self.groups]
+        local: list[list[list[Callable[[], Any]]]] = [[] for _ in self.groups]
         for slot in self._slots:
             mix = np.zeros(
                 (len(self.orders), len(setting.frame.states), self.spans[len(slot.sites) - 1].stop)
@@ -138,10 +141,11 @@ class Sheet:
                         order, index = self._place(state)
                         slope = value(term.formula.by_state[state]) * setting.frame.spread[index]
                         mix[order, index, span] = slope * weight[span]
-            batches = local[slot.side]
-            for n, (x, part) in enumerate(zip(self._features(slot, tables), batched(mix), strict=True)):
-                batch = kernel(setting.network, self.orders, networks[slot.side][0], x, part)
-                batches[n : n + 1] = [batch if n == len(batches) else np.add(batches[n], batch)]
+            batches, run = local[slot.side], partial(kernel, setting.network, self.orders)
+            for n, (x, part) in enumerate(zip(self._features(slot, tables), self._batched(mix), strict=True)):
+                if n == len(batches):
+                    batches.append([])
+                batches[n].append(partial(run, networks[slot.side][0], x, part))
         return local
 
     def by_shared(self, shared: Array, tables: list[Known], weight: Array) -> Array:
@@ -225,13 +229,16 @@ class Sheet:
             for axis in axes
         }
 
-    def _features(self, slot: _Slot, tables: list[Known]) -> Array:
+    def _batched(self, array: Array) -> list[Any]:
+        return list(map(self.setting.devices.placed, batched(array, self._width)))
+
+    def _features(self, slot: _Slot, tables: list[Known]) -> list[Any]:
         if slot.features is not None:
             return slot.features
         axes = self.axes[slot.side]
         places = [self._position(axes, *each) for each in zip(self.terms, slot.sites, tables, strict=False)]
         points = {axis.name: np.concatenate([place[axis.name] for place in places]) for axis in axes}
-        features = batched(feature_jet(axes, self.orders, points, self.setting.frame.wedges))
+        features = self._batched(feature_jet(axes, self.orders, points, self.setting.frame.wedges))
         if not any(find(where, Parameter) for site in slot.sites for _, where in site):
             slot.features = features
         return features

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import InputError
+from .._optimize import BATCH
 from .._records import Array, Band
 from .._region import Region
 from .._region.wedges import Wedge
 from .arguments import NORMAL_95, flat_points
 from .axes import Axis
-from .network import BATCH, Network, gradients, jets
+from .network import Network, gradients, jets
 from .numerics import engine_numerics
 from .windows import Frame, batched, feature_jet
 

@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from .._optimize import Point
+from .._optimize import Devices, Point
 from .._readings import Run
 from .._records import Array
 from .layout import interpolants
 from .network import Network, closure
+from .numerics import chosen_devices
 from .physics import derivatives
 from .sheet import Setting
 from .unknowns import Unknowns
@@ -26,6 +27,7 @@ class Shape:
     frames: Sequence[Frame]
     hidden: tuple[int, ...]
     unknowns: Unknowns
+    hardware: str = "auto"  # the setting `devices`
 
     @cached_property
     def network(self) -> Network:
@@ -44,10 +46,14 @@ class Shape:
         return self.groups[-1].stop
 
     @cached_property
+    def devices(self) -> Devices:
+        return chosen_devices(self.hardware, self.network)
+
+    @cached_property
     def settings(self) -> list[Setting]:
         orders = closure(self.frames[0].order(by) for run in self.runs for by in derivatives(run))
         return [
-            Setting(frame, groups.start, self.network, orders, self.unknowns, interpolants(run))
+            Setting(frame, groups.start, self.network, orders, self.unknowns, interpolants(run), self.devices)
             for run, frame, groups in zip(self.runs, self.frames, self.groups, strict=True)
         ]
 

@@ -7,11 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._optimize import BATCH
 from .._records import Array
 from .._region import Region
 from .._region.wedges import Wedge
 from .axes import Axis
-from .network import BATCH, Order
+from .network import Order
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,11 @@ def feature_jet(
     return np.hstack([jet, *([wedge.features(points, order) for order in named] for wedge in wedges)])
 
 
-def batched(array: Array) -> Array:
-    """[..., point] as [batch, ..., BATCH], padded with zeros."""
+def batched(array: Array, width: int = BATCH) -> Array:
+    """[..., point] as [batch, ..., width], padded with zeros."""
     *lead, count = array.shape
-    padded = np.zeros((*lead, -(-count // BATCH) * BATCH))
-    padded[..., :count] = array
-    return np.ascontiguousarray(np.moveaxis(padded.reshape(*lead, -1, BATCH), -2, 0))
+    padded = np.zeros((-(-count // width), *lead, width))
+    for n, batch in enumerate(padded):
+        part = array[..., n * width : (n + 1) * width]
+        batch[..., : part.shape[-1]] = part
+    return padded

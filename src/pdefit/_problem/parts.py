@@ -177,6 +177,7 @@ class Settings:
     noise_model: str = "auto"
     intervals: str = "auto"  # "profile" walks the likelihood of every unknown
     checkpoint: str | None = None  # a file or folder that a long fit saves to, and resumes from
+    devices: str = "auto"  # or "cpu", or "all" of JAX's in every process
     adam_steps: int = 5000
     learning_rate: float = 1e-3
     lbfgs_steps: int = 5000
@@ -186,6 +187,7 @@ class Settings:
         check.choice(self.optimizer, "optimizer", "levenberg-marquardt", "adam-lbfgs")
         check.choice(self.noise_model, "noise_model", "auto", "plain")
         check.choice(self.intervals, "intervals", "auto", "profile")
+        check.choice(self.devices, "devices", "auto", "cpu", "all")
         if self.layers is not None:
             if not isinstance(self.layers, list | tuple) or not 1 <= len(self.layers) <= 10:
                 raise check.refuse(

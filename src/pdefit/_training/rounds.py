@@ -6,9 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from .._optimize import Objective, Point, Step, levenberg_marquardt
+from .._optimize import BATCH, Objective, Point, Step, levenberg_marquardt
 from .._pinn.blocks import Chart, Weighted
-from .._pinn.network import BATCH
 from .._pinn.observations import readings_of
 from .._pinn.thinning import thinned
 from .._records import Array

@@ -27,7 +27,7 @@ def first_shape(runs: Sequence[Run], settings: Settings) -> Shape:
     frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows)
     model = runs[0].model
     width = _WIDTHS[len(model.coordinates)] + 2 * (len(model.states) - 1)
-    return Shape(runs, frames, tuple(settings.layers or (width,) * _DEPTH), unknowns)
+    return Shape(runs, frames, tuple(settings.layers or (width,) * _DEPTH), unknowns, settings.devices)
 
 
 def _turns(run: Run) -> Array:

@@ -7,10 +7,9 @@ import numpy as np
 
 from .._inference.noise import CLEAN, first_noise
 from .._inference.sensors import sensors_of
-from .._optimize import Objective, Point
+from .._optimize import BATCH, Objective, Point
 from .._pinn.blocks import Chart, Weighted
 from .._pinn.corners import taper
-from .._pinn.network import BATCH
 from .._pinn.numerics import compile_ahead
 from .._pinn.observations import Observations, readings_of
 from .._pinn.physics import physics_sheets
@@ -145,10 +144,11 @@ class Trainer:
         blocks = [replace(block, chart=chart) for block in data]
         blocks += [replace(block, weight=strength * block.weight, chart=chart) for block in physics]
         if chart.held is not None:
-            return Objective(blocks, np.zeros((0, 0)), *np.zeros((3, 0)))
+            nothing = np.zeros(0)
+            return Objective(blocks, np.zeros((0, 0)), nothing, nothing, nothing, devices=self.shape.devices)
         low = np.where(self.signs > 0, np.maximum(self.shape.unknowns.low, 0.0), self.shape.unknowns.low)
         high = np.where(self.signs < 0, np.minimum(self.shape.unknowns.high, 0.0), self.shape.unknowns.high)
-        return Objective(blocks, self.penalty, self.priors.centre, low, high)
+        return Objective(blocks, self.penalty, self.priors.centre, low, high, devices=self.shape.devices)
 
     def chart(self, tangent: bool) -> tuple[Chart, Point]:
         """The parameters of the next steps, and where they start."""
