@@ -16,9 +16,9 @@ def adam_then_lbfgs(
     objective: Objective, start: Point, adam_steps: int, learning_rate: float, lbfgs_steps: int
 ) -> Iterator[Step]:
     def measured(flat: Array) -> tuple[Step, Array]:
-        point = Point(flat[: start.local.size].reshape(start.local.shape), flat[start.local.size :])
-        local = objective.ridge * point.local
-        shared = objective.penalty.T @ (objective.penalty @ (point.shared - objective.centre))
+        point = start.like(flat)
+        slope = objective.prior_slope(point)
+        local, shared = slope.local, slope.shared
         residuals = []
         for block in objective.blocks:
             assert isinstance(block, Differentiable)
@@ -27,13 +27,11 @@ def adam_then_lbfgs(
             shared += by_shared
             for group, gradient in zip(block.groups, by_groups, strict=True):
                 local[group] += gradient
-        return Step(point, residuals, objective.cost(point, residuals)), 2 * np.concatenate(
-            [local.ravel(), shared]
-        )
+        return Step(point, residuals, objective.cost(point, residuals)), 2 * Point(local, shared).flat
 
     unbounded = np.full(start.local.size, np.inf)
     low, high = np.concatenate([-unbounded, objective.low]), np.concatenate([unbounded, objective.high])
-    flat = np.concatenate([start.local.ravel(), start.shared])
+    flat = start.flat
     step, gradient = measured(flat)
 
     adam = optax.scale_by_adam()

@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt with geodesic acceleration, and Gauss-Newton for nearly quadratic objectives."""
+"""Levenberg-Marquardt with steps that follow a curved valley, and Gauss-Newton for nearly quadratic objectives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,8 +9,10 @@ from .._records import Array
 from .normal import Factor, Normal
 from .objective import Objective, Point
 
-_PROBE = 0.1  # share of a step at which its curvature is measured
 _TRIALS = 10
+# Of one step. With one, which is geodesic acceleration, 36 steps left errors 10 to 70 times larger.
+_CORRECTIONS = 10
+_ENOUGH = 0.1  # the share of a step's gain that is not worth another correction
 
 
 @dataclass(frozen=True)
@@ -43,42 +45,59 @@ def levenberg_marquardt(objective: Objective, point: Point, damping: float) -> I
         if not np.isfinite(normal.cost):
             return
         for _ in range(_TRIALS):
-            factor = normal.factor(damping)
-            damping = factor.damping
-            trial = _accelerated(factor)
-            step = None if trial is None else Step.at(objective, trial, damping)
-            del factor
-            if step is not None and step.cost < normal.cost:
+            step, damping = _corrected(normal.factor(damping))
+            if step.cost < normal.cost:
                 break
-            damping = max(3 * damping, 1e-16)
         else:
             return
         del normal
-        point, damping = step.point, damping / 3
+        point = step.point
         yield step
 
 
-def _accelerated(factor: Factor) -> Point | None:
-    """The damped step, bent to follow the valley. None where the bend is too sharp to trust."""
-    normal = factor.normal
+def _corrected(factor: Factor) -> tuple[Step, float]:
+    """The damped step, bent to follow the valley, and the damping to try next.
+
+    Each correction removes what the last left of the residual's curvature, with the same Jacobian and factor.
+    """
+    normal, damping = factor.normal, factor.damping
     objective, point = normal.objective, normal.point
     low, high = room(objective, point)
-    velocity, held = factor.step(normal.gradient, low, high)
-    probed = objective.residuals(point.moved(velocity, _PROBE))
-    # Jᵀ J v is known from the equations just solved, which saves a pass through the Jacobian.
-    change = normal.pull([ahead - here for ahead, here in zip(probed, normal.residuals, strict=True)])
-    prior = objective.penalty.T @ (objective.penalty @ velocity.shared)
-    straight = Point(
-        normal.gradient.local + (factor.damping + objective.ridge) * velocity.local,
-        normal.gradient.shared + factor.shared_damping * velocity.shared + prior,
-    )
-    bend = Point(straight.local / _PROBE, straight.shared / _PROBE).moved(change, _PROBE**-2)
-    if not np.isfinite(bend.dot(bend)):
-        return None
-    turn, _ = factor.step(bend, *(np.where(held, 0.0, limit - velocity.shared) for limit in (low, high)))
-    if np.sum(turn.local**2) > 0.5 * np.sum(velocity.local**2):
-        return None
-    return point.moved(velocity).moved(turn)
+    move, held = factor.step(normal.gradient, low, high)
+    promised = damping * float(np.sum(move.local**2)) - normal.gradient.dot(move)
+    best = step = Step.at(objective, point.moved(move), damping)
+    moves: list[Array] = []
+    turns: list[Array] = []
+    while len(turns) < _CORRECTIONS and np.inf > step.cost > normal.cost - (1 - _ENOUGH) * promised:
+        slope = normal.pull(step.residuals).moved(objective.prior_slope(step.point))
+        slope = slope.moved(Point(damping * move.local, factor.shared_damping * move.shared))
+        if not np.isfinite(slope.dot(slope)):
+            break
+        turn, _ = factor.step(slope, *(np.where(held, 0.0, limit - move.shared) for limit in (low, high)))
+        if not turns and np.sum(turn.local**2) > 10 * np.sum(move.local**2):
+            break
+        moves.append(move.flat)
+        turns.append(turn.flat)
+        move = move.like(_extrapolated(moves, turns))
+        move = Point(move.local, np.clip(move.shared, low, high))
+        before, step = step, Step.at(objective, point.moved(move), damping)
+        best = min(best, step, key=lambda candidate: candidate.cost)
+        if len(turns) > 1 and before.cost - step.cost < _ENOUGH * max(normal.cost - step.cost, 0.0):
+            break
+    delivered = (normal.cost - best.cost) / max(promised, 1e-300)
+    if delivered > 0.8:
+        return best, damping / (6 if len(turns) < 2 else 3)
+    change = 0.6 if delivered > 0.5 else 1 if delivered > 0.2 else 2 if delivered > 0 else 3
+    return best, max(change * damping, 1e-16)
+
+
+def _extrapolated(moves: list[Array], turns: list[Array]) -> Array:
+    """Anderson's estimate of the move that would need no turn."""
+    if len(turns) == 1:
+        return moves[0] + turns[0]
+    by_move, by_turn = np.diff(moves, axis=0), np.diff(turns, axis=0)
+    shares = np.linalg.lstsq(by_turn.T, turns[-1], rcond=1e-8)[0]
+    return moves[-1] + turns[-1] - shares @ (by_move + by_turn)
 
 
 def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int) -> tuple[Step, Factor]:

@@ -28,8 +28,8 @@ class Normal:
         self.dropped: dict[int, Array] = {}  # group -> the derivatives of the rows that are left out
         self.residuals: list[Array] = []
         self._kept: list[Linear | None] = []
-        local = objective.ridge * point.local
-        shared = self.corner @ (point.shared - objective.centre) - objective.tilt
+        slope = objective.prior_slope(point)
+        local, shared = slope.local, slope.shared
         grams: list[Gram] = [zero_gram(size)] * groups
         devices = objective.devices
         room = devices.room

@@ -18,6 +18,13 @@ class Point:
     local: Array  # [group, parameter]
     shared: Array
 
+    @property
+    def flat(self) -> Array:
+        return np.concatenate([self.local.ravel(), self.shared])
+
+    def like(self, flat: Array) -> "Point":
+        return Point(flat[: self.local.size].reshape(self.local.shape), flat[self.local.size :])
+
     def moved(self, direction: "Point", length: float = 1.0) -> "Point":
         return Point(self.local + length * direction.local, self.shared + length * direction.shared)
 
@@ -67,6 +74,11 @@ class Objective:
 
     def residuals(self, point: Point) -> list[Array]:
         return [block.residual(point) for block in self.blocks]
+
+    def prior_slope(self, point: Point) -> Point:
+        """The gradient of half the cost, less the blocks' part."""
+        pulled = self.penalty.T @ (self.penalty @ (point.shared - self.centre))
+        return Point(self.ridge * point.local, pulled - self.tilt)
 
     def cost(self, point: Point, residuals: Sequence[Array]) -> float:
         prior = self.penalty @ (point.shared - self.centre)

@@ -18,7 +18,7 @@ from .tangent import FIRM, USUAL_STRENGTH
 from .trainer import NOISY, Trainer
 
 BUDGET = 36.0  # nominal seconds, for a problem of up to ten windows
-_ROUND = 12  # steps on one sample of rows
+_ROUND = 6  # steps on one sample of rows
 
 _log = logging.getLogger("pdefit")
 
@@ -149,7 +149,7 @@ class Course:
 
     def practise(self, rounds: int) -> None:
         for _ in range(rounds):
-            steps = _ROUND // 2 if self.trainer.long_record and rounds == 1 else _ROUND
+            steps = 4 if self.trainer.long_record and rounds == 1 else _ROUND
             train_round(self.trainer, self.training_strength, steps, hold=self.trainer.holds_shared)
             if self.trainer.work > self.budget:
                 break
