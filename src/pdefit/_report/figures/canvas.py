@@ -4,11 +4,13 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from ..._records import Array
 from ..grids import spans_decades
@@ -17,6 +19,8 @@ from ..grids import spans_decades
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7b8591"
 COLOURS = "viridis"
 PANEL = (5.0, 3.5)  # inches; one panel stays legible on a phone
+_DPI = 150
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Item = TypeVar("Item")
 
@@ -29,20 +33,28 @@ class Picture(Figure):
         with warnings.catch_warnings():
             # A name in a script that the font lacks is drawn as boxes; the tables still give it.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            self.savefig(buffer, format=format, dpi=150)
+            if format == "png":  # `savefig` would draw it twice
+                FigureCanvasAgg(self).print_png(buffer)
+            else:
+                self.savefig(buffer, format=format, dpi=_DPI)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:
         return self.encoded()
 
 
+def blank(size: tuple[float, float], description: str, layout: str = "constrained") -> Picture:
+    """The description is the figure's label, and its alternative text on the page."""
+    figure = Picture(figsize=size, dpi=_DPI, layout=layout)
+    figure.set_label(description)
+    return figure
+
+
 def panels(count: int, description: str, columns: int = 3) -> tuple[Picture, list[Axes]]:
-    """A figure of `count` panels. The description is its label, and its alternative text on the page."""
     columns = min(count, 2 if count == 4 and columns == 3 else columns)
     rows = math.ceil(count / columns)
     size = PANEL if count == 1 else (2 * PANEL[0], 0.4 + rows * (2.9 if rows == 1 else 2.1))
-    figure = Picture(figsize=size, layout="constrained")
-    figure.set_label(description)
+    figure = blank(size, description)
     axes = [figure.add_subplot(rows, columns, n + 1) for n in range(count)]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
@@ -59,13 +71,30 @@ def panel(description: str) -> tuple[Picture, Axes]:
 
 def heading(ax: Axes, text: str) -> None:
     # Matplotlib puts a common factor such as 1e-7 at the top left, so a title stays in the middle.
-    ax.set_title(text, fontsize=11)
+    # Giving its height spares each drawing a search for one.
+    ax.set_title(text, fontsize=11, y=1)
 
 
-def scale_of(points: Array) -> str:
+def choose_scale(ax: Axes, which: Literal["x", "y"], points: Array) -> None:
     """Logarithmic where the points crowd towards the low end of several decades."""
-    crowded = spans_decades(points.min(), points.max()) and np.median(points) < 0.1 * points.max()
-    return "log" if crowded else "linear"
+    # Setting even a linear scale would undo what `panels` chose for the ticks.
+    if spans_decades(points.min(), points.max()) and np.median(points) < 0.1 * points.max():
+        logarithmic(ax, which)
+
+
+def logarithmic(ax: Axes, which: Literal["x", "y"]) -> None:
+    """Marked at whole decades only, in plain text: mathtext and minor ticks cost more than all the rest."""
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_major_locator(LogLocator(numticks=7))
+    axis.set_major_formatter(_power_of_ten)
+    axis.set_minor_locator(NullLocator())
+
+
+def _power_of_ten(value: float, position: int | None) -> str:
+    exponent = math.log10(value)
+    whole = math.isclose(exponent, round(exponent), abs_tol=1e-9)
+    return f"10{str(round(exponent)).translate(_RAISED)}" if whole else f"{value:.3g}"
 
 
 def evenly(items: Sequence[Item], limit: int) -> list[Item]:

@@ -9,7 +9,19 @@ from matplotlib.ticker import MaxNLocator
 
 from ..._records import Array, Outcome
 from ..escaping import figure_label
-from .canvas import BLUE, GREEN, GREY, ORANGE, PINK, Picture, heading, panel, panels, scale_of
+from .canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    Picture,
+    choose_scale,
+    heading,
+    logarithmic,
+    panel,
+    panels,
+)
 
 _MOST_UNKNOWNS = 12
 
@@ -22,7 +34,11 @@ def history_figures(outcome: Outcome) -> dict[str, Picture]:
         for (name, series), colour in zip(losses.items(), itertools.cycle([BLUE, GREEN, PINK, ORANGE, GREY])):
             style = "--" if "held" in name else "-"
             _steps(ax, np.where(series > 0, series, np.nan), color=colour, ls=style, label=figure_label(name))
-        ax.set(yscale="log", ylabel="mean square, scaled")
+        logarithmic(ax, "y")
+        low, high = np.log10(ax.get_ylim())
+        if high - low < 2:  # or it could fall between two marks
+            ax.set_ylim(10 ** np.floor(low), 10 ** np.ceil(high))
+        ax.set_ylabel("mean square, scaled")
         ax.legend(frameon=False, fontsize=9)
         heading(ax, "Loss")
     paths = [item for item in outcome.history.params.items() if np.isfinite(item[1]).any()][:_MOST_UNKNOWNS]
@@ -32,7 +48,7 @@ def history_figures(outcome: Outcome) -> dict[str, Picture]:
             if (estimate := outcome.params.get(name)) and estimate.interval:
                 ax.axhline(estimate.value, color=GREY, lw=0.8, ls=":")
             _steps(ax, series, color=BLUE)
-            ax.set_yscale(scale_of(series[np.isfinite(series)]))
+            choose_scale(ax, "y", series[np.isfinite(series)])
             heading(ax, figure_label(name))
     return figures
 

@@ -11,7 +11,20 @@ from ..._records import Array, Band, Field, Mask, Outcome
 from ..._region import Region
 from ..escaping import figure_label
 from ..grids import Domain, grid, region_for, region_of, spans_decades
-from .canvas import BLUE, COLOURS, GREY, PANEL, Picture, evenly, heading, limits, panel, panels, scale_of
+from .canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    PANEL,
+    Picture,
+    blank,
+    choose_scale,
+    evenly,
+    heading,
+    limits,
+    panel,
+    panels,
+)
 from .parts import painted, skin
 
 MOST_EXPERIMENTS = 6
@@ -133,7 +146,8 @@ def _curve(
             ax.set_ylim(low - 0.2 * (high - low), high + 0.2 * (high - low))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize=9)
-    ax.set(xlabel=figure_label(name), xscale=scale_of(points), xlim=(points[0], points[-1]))
+    choose_scale(ax, "x", points)
+    ax.set(xlabel=figure_label(name), xlim=(points[0], points[-1]))
 
 
 def _map(
@@ -143,7 +157,9 @@ def _map(
     mesh = ax.pcolormesh(x, y, values.T, shading="gouraud", rasterized=True, **style)
     if informed is not None and not informed.all():
         ax.contourf(x, y, 1.0 - informed.T, [0.5, 1.5], colors=[(1, 1, 1, 0.55)], hatches=["//"])
-    ax.set(xlabel=figure_label(across), ylabel=figure_label(up), xscale=scale_of(x), yscale=scale_of(y))
+    ax.set(xlabel=figure_label(across), ylabel=figure_label(up))
+    choose_scale(ax, "x", x)
+    choose_scale(ax, "y", y)
     if {across, up} <= {"x", "y", "z"} and 0.25 < np.ptp(x) / np.ptp(y) < 4:
         ax.set_box_aspect(np.ptp(y) / np.ptp(x))
     return mesh
@@ -155,8 +171,7 @@ def _has_surface(field: Field, values: Array) -> bool:
 
 
 def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
-    figure = Picture(figsize=PANEL)
-    figure.set_label(f"{name} as a surface over {', '.join(at)}")
+    figure = blank(PANEL, f"{name} as a surface over {', '.join(at)}", layout="none")
     ax: Any = figure.add_axes((0, 0.07, 0.96, 0.93), projection="3d")
     # With facets of unequal size, Matplotlib projects the uninitialised memory that pads them.
     kept = np.ix_(*(np.linspace(0, size - 1, min(size, 50)).round().astype(int) for size in values.shape))

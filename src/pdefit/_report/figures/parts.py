@@ -11,7 +11,7 @@ from ..._records import Array
 from ..._region import Region
 from ..._region.facets import area_vectors, refined, unit
 from ..escaping import figure_label
-from .canvas import COLOURS, PANEL, Picture, limits
+from .canvas import COLOURS, PANEL, Picture, blank, limits
 
 _VIEWS = ((28, -55), (-28, 125))  # elevation and azimuth: from two opposite corners
 
@@ -22,8 +22,7 @@ def skin(region: Region) -> Array:
 
 
 def painted(title: str, region: Region, triangles: Array, values: Array) -> Picture:
-    figure = Picture(figsize=(2 * PANEL[0], 1.15 * PANEL[1]), layout="constrained")
-    figure.set_label(f"{title} on the surface of the part, from two sides")
+    figure = blank((2 * PANEL[0], 1.15 * PANEL[1]), f"{title} on the surface of the part, from two sides")
     scale = ScalarMappable(Normalize(*limits(values)), COLOURS)
     normals = unit(area_vectors(triangles))
     for n, (elevation, azimuth) in enumerate(_VIEWS, 1):

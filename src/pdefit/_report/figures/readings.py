@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from ..._records import Array, Trace
 from ..escaping import figure_label
 from ..traces import along, residuals, shown, varying
-from .canvas import BLUE, GREY, ORANGE, PINK, Picture, evenly, heading, panel, panels, scale_of
+from .canvas import BLUE, GREY, ORANGE, PINK, Picture, choose_scale, evenly, heading, panel, panels
 
 _MOST_PANELS = 12
 _MOST_DOTS = 3000  # in one panel; more only overprint
@@ -41,9 +41,10 @@ def _series(ax: Axes, trace: Trace, coordinate: str) -> None:
     points = trace.points[coordinate][rows]
     _dots(ax, [trace], [rows], points, trace.values[rows])
     ax.plot(points, trace.fitted[rows], color=BLUE, lw=1.3, label="fit")
-    ax.set(xlabel=figure_label(coordinate), xscale=scale_of(points))
+    ax.set_xlabel(figure_label(coordinate))
+    choose_scale(ax, "x", points)
     if trace.relative:
-        ax.set_yscale(scale_of(trace.values))
+        choose_scale(ax, "y", trace.values)
 
 
 def _parity(ax: Axes, traces: Sequence[Trace]) -> None:
@@ -111,7 +112,8 @@ def _residual_map(figure: Picture, ax: Axes, traces: Sequence[Trace], coordinate
     )
     labelled = evenly(range(len(traces)), 11)
     ax.set_yticks(labelled, [figure_label(traces[n].name, 18) for n in labelled], fontsize=8)
-    ax.set(xlabel=figure_label(coordinate), xscale=scale_of(edges))
+    ax.set_xlabel(figure_label(coordinate))
+    choose_scale(ax, "x", edges)
 
 
 def _residual_dots(ax: Axes, traces: Sequence[Trace]) -> None:
@@ -121,7 +123,8 @@ def _residual_dots(ax: Axes, traces: Sequence[Trace]) -> None:
     _dots(ax, traces, rows, x, _joined([residuals(trace) for trace in traces], rows))
     ax.axhspan(-1.96, 1.96, color=BLUE, alpha=0.1, lw=0)
     ax.axhline(0, color=BLUE, lw=1)
-    ax.set(xlabel=figure_label(shared[-1]) if shared else "fit", xscale=scale_of(x))
+    ax.set_xlabel(figure_label(shared[-1]) if shared else "fit")
+    choose_scale(ax, "x", x)
 
 
 def _histogram(traces: Sequence[Trace]) -> Picture:
