@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import pairwise
 
 import matplotlib
 import numpy as np
@@ -55,6 +56,13 @@ def test_text_holds_all_else_that_a_reader_needs():
     assert "Both ends were inferred." in text
 
 
+def test_a_long_account_of_the_data_keeps_its_units():
+    text = str(Result(outcome(understood=(*(f"Line {n}." for n in range(9)), "t is in s."))))
+    assert " ".join(text.split()).endswith(
+        "Line 4. ... 4 more lines are in `pdefit check` and the report. t is in s."
+    )
+
+
 def test_json_is_strict_and_complete():
     details = {"residual": np.float64("nan"), "steps": np.int64(3)}
     summary = Result(outcome(functions=LAW, details=details)).to_dict()
@@ -100,6 +108,35 @@ def test_figures_show_the_outcomes_numbers_and_leave_matplotlib_as_it_was():
     shade = figures["function-k"].axes[0].collections[1].get_paths()[0].vertices[:, 0]
     assert (shade.min(), shade.max()) == pytest.approx((0.755, 1), abs=0.005)
     assert dict.items(matplotlib.rcParams) == dict.items(before)
+
+
+def test_the_labels_of_a_long_record_do_not_overprint():
+    days = {"t": np.linspace(0, 172_800, 50)}
+    figures = Result(outcome(traces=tuple(trace(f"s{n}", points=days) for n in range(4)))).plot()
+    for name in ("sensors", "residuals"):
+        figures[name].encoded()
+        boxes = [label.get_window_extent() for label in figures[name].axes[0].get_xticklabels()]
+        assert all(left.x1 + 10 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_glitch_does_not_flatten_the_other_readings():
+    glitched = trace()
+    glitched.values[glitched.spikes] = 9999
+    figures = Result(outcome(traces=(glitched,))).plot()
+    for name in ("sensors", "residuals"):
+        (ax,) = figures[name].axes
+        assert ax.get_ylim()[1] < 10 and "spike, far above" in ax.get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize(
+    ("losses", "marks"), [([0.5, 0.3], ["10⁻¹", "10⁰"]), ([2, 0.005], ["10⁻²", "10⁻¹", "10⁰"])]
+)
+def test_a_logarithmic_axis_marks_whole_decades(losses, marks):
+    (ax,) = Result(outcome(history=History({"data": np.array(losses)}, {}, np.zeros(2)))).plot()["loss"].axes
+    low, high = ax.get_ylim()
+    assert [
+        mark.get_text() for mark in ax.get_yticklabels() if low <= mark.get_position()[1] <= high
+    ] == marks
 
 
 @pytest.mark.parametrize(("format", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])

@@ -18,7 +18,10 @@ def describe(outcome: Outcome) -> str:
     understood = list(outcome.understood)
     if len(understood) > _MOST_SENTENCES + 1:
         more = len(understood) - _MOST_SENTENCES
-        understood[_MOST_SENTENCES:] = [f"... and {more} more lines: `pdefit check` and the report give all."]
+        # The last sentence gives the units, without which the estimates cannot be read.
+        understood[_MOST_SENTENCES - 1 : -1] = [
+            f"... {more} more lines are in `pdefit check` and the report."
+        ]
     rest = listing([*facts(outcome), *(("Data", sentence) for sentence in understood)])
     return "\n\n".join(filter(None, [f"{verdict(outcome)}\n{reasons}".rstrip(), _estimates(outcome), rest]))
 

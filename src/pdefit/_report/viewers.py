@@ -16,6 +16,7 @@ from .figures.canvas import COLOURS, evenly, limits
 from .figures.fields import MOST_EXPERIMENTS
 from .grids import grid, region_of
 from .traces import along, shown
+from .wording import state_name
 
 _MOST_READINGS = 200_000  # 17 bytes each on the page
 _FRAMES = 21
@@ -63,7 +64,7 @@ def films(outcome: Outcome) -> list[dict[str, Any]]:
             low, high = limits(values)
             found.append(
                 {
-                    "name": f"{state}[{experiment}]" if experiment else state,
+                    "name": state_name(state, experiment),
                     "axes": [(name, *field.domain[name]) for name in (across, up)],
                     "limits": (low, high),
                     "colours": [to_hex(colour) for colour in colormaps[COLOURS](np.linspace(0, 1, 9))],

@@ -44,6 +44,10 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
     return [*rows, ("Training", "; ".join([*effort, f"{outcome.seconds:.1f} s"]))]
 
 
+def state_name(state: str, experiment: str) -> str:
+    return f"{state}[{experiment}]" if experiment else state
+
+
 def noise_level(trace: Trace) -> str:
     return f"{_figure(100 * trace.noise)}%" if trace.relative else _figure(trace.noise)
 

@@ -11,6 +11,7 @@ from ..._records import Array, Band, Field, Mask, Outcome
 from ..._region import Region
 from ..escaping import figure_label
 from ..grids import Domain, grid, region_for, region_of, spans_decades
+from ..wording import state_name
 from .canvas import (
     BLUE,
     COLOURS,
@@ -38,7 +39,7 @@ def field_figures(outcome: Outcome) -> dict[str, Picture]:
         at = _points(field.domain, region)
         bands = field.bands(**at) if len(at) == 1 and outcome.kind == "fit" else {}
         for state, values in field.values(**at).items():
-            name = f"{state}[{experiment}]" if experiment else state
+            name = state_name(state, experiment)
             figures[f"field-{name}"] = _picture(name, at, values, bands.get(state), None, region)
             if len(at) == 2 and "t" in at and _has_surface(field, values):
                 figures[f"surface-{name}"] = _surface(name, at, values)
@@ -52,7 +53,7 @@ def _parts(experiment: str, field: Field, region: Region) -> dict[str, Picture]:
     last = {name: high for name, (_, high) in field.domain.items() if name not in region.coordinates}
     when = "".join(f", {name} = {value:.4g}" for name, value in last.items())
     found = field.values(**dict(zip(region.coordinates, triangles.mean(axis=1).T, strict=True)), **last)
-    named = {f"{state}[{experiment}]" if experiment else state: values for state, values in found.items()}
+    named = {state_name(state, experiment): values for state, values in found.items()}
     return {f"part-{name}": painted(name + when, region, triangles, own) for name, own in named.items()}
 
 

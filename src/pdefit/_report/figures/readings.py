@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from ..._records import Array, Trace
 from ..escaping import figure_label
 from ..traces import along, residuals, shown, varying
-from .canvas import BLUE, GREY, ORANGE, PINK, Picture, choose_scale, evenly, heading, panel, panels
+from .canvas import BLUE, GREY, ORANGE, PINK, Picture, choose_scale, evenly, heading, limits, panel, panels
 
 _MOST_PANELS = 12
 _MOST_DOTS = 3000  # in one panel; more only overprint
@@ -29,8 +29,19 @@ def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
         else:
             _parity(ax, group)
         heading(ax, figure_label(group[0].name) if len(group) == 1 else f"{len(group)} sensors")
+    columns = axes[0].get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
+    for ax, below in zip(axes, axes[columns:], strict=False):
+        if ax.get_xlabel() == below.get_xlabel():  # it would read as part of the next title
+            ax.set_xlabel("")
     keys = {key: mark for ax in axes for mark, key in zip(*ax.get_legend_handles_labels(), strict=True)}
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=4, frameon=False, markerscale=1.5)
+    figure.legend(
+        keys.values(),
+        keys,
+        loc="outside lower center",
+        ncols=3 if len(keys) > 4 else 4,
+        frameon=False,
+        markerscale=1.5,
+    )
     if len(groups) > _MOST_PANELS:
         figure.suptitle(f"{_MOST_PANELS} of {len(traces):,} sensors", fontsize=11)
     return {"sensors": figure}
@@ -52,7 +63,8 @@ def _parity(ax: Axes, traces: Sequence[Trace]) -> None:
     fitted = _joined([trace.fitted for trace in traces], rows)
     values = _joined([trace.values for trace in traces], rows)
     _dots(ax, traces, rows, fitted, values)
-    ax.plot(*[[values.min(), values.max()]] * 2, color=BLUE, lw=1, label="fit")
+    ends = limits(values[~_joined([trace.spikes for trace in traces], rows)])
+    ax.plot(ends, ends, color=BLUE, lw=1, label="fit")
     ax.set(xlabel="fit", ylabel="reading")
 
 
@@ -68,14 +80,19 @@ def _dots(ax: Axes, traces: Sequence[Trace], rows: Sequence[np.ndarray], x: Arra
     spikes = _joined([trace.spikes for trace in traces], rows)
     held_out = _joined([trace.held_out for trace in traces], rows) & ~spikes
     size = 6 if x.size < 200 else 3
+    # A glitch of 9999 would flatten all the other readings, so it is drawn at the edge.
+    low, high = limits(y[~spikes]) if not spikes.all() else limits(y)
+    drawn = np.clip(y, low - (high - low) / 2, high + (high - low) / 2)
     for chosen, label, colour, marker in (
         (~(spikes | held_out), "reading", GREY, "."),
         (held_out, "held out", ORANGE, "."),
-        (spikes, "spike", PINK, "X"),
+        (spikes & (y == drawn), "spike", PINK, "X"),
+        (y > drawn, "spike, far above", PINK, "^"),
+        (y < drawn, "spike, far below", PINK, "v"),
     ):
         if chosen.any():
-            width = 6 if marker == "X" else size
-            ax.plot(x[chosen], y[chosen], marker, ms=width, mew=0, color=colour, label=label, rasterized=True)
+            width = size if marker == "." else 6
+            ax.plot(x[chosen], drawn[chosen], marker, ms=width, mew=0, c=colour, label=label, rasterized=True)
 
 
 def residual_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
