@@ -1,5 +1,6 @@
 """The commands, as a user types them."""
 
+import errno
 import io
 import json
 import os
@@ -16,6 +17,7 @@ import pytest
 from pdefit import Check, Result
 from pdefit._cli import run
 from pdefit._cli.cache import enable_compilation_cache
+from pdefit._cli.commands import app
 from pdefit._cli.output import csv_text
 from pdefit._cli.progress import progress_line
 from pdefit._records import Progress
@@ -93,7 +95,17 @@ def test_check_takes_functions_constants_and_problems_without_data(pdefit):
     assert "kappa, min 0" in pdefit("check rod.toml").out
 
 
-@pytest.mark.parametrize("command", ["fit", "solve", "simulate", "predict", "check", "demo"])
+def test_check_takes_its_files_as_fit_does(pdefit):
+    assert pdefit("check rod.toml rod.csv").out == pdefit("check rod.toml --data rod.csv").out
+
+
+def test_one_option_may_hold_several_equations_or_unknowns(pdefit):
+    Path("two.csv").write_text("x,t,u,w\n0,0,1,1\n1,1,2,3\n0,2,4,1\n")
+    text = " ".join(pdefit('check two.csv -e "u_t = k*u_xx + q*w; w_t = -h*w" -u "k, q(x,t),h?"').out.split())
+    assert "States u, w" in text and "Unknowns k q(x, t) h, optional" in text
+
+
+@pytest.mark.parametrize("command", [command.callback.__name__ for command in app.registered_commands])
 def test_every_help_has_an_example(pdefit, command):
     assert re.search(rf"Example:\s+pdefit {command}", pdefit(f"{command} --help").out)
 
@@ -133,6 +145,14 @@ def test_demo_recovers_its_rod(pdefit):
         ('fit rod.csv -e "u_t = kapa*u_xx" -u kappa', "Did you mean 'kappa'"),
         ('fit gone.csv -e "u_t = k*u_xx" -u k', "gone.csv"),
         ("fit rod.csv", "add -e"),
+        ('fit rod.csv -e "u_t = k*u_xx + q" -u k q', "its own -u: -u q"),
+        ('compare rod.csv -e "u_t = k*u_xx" -e "u_t = q" -u k q', "its own -u: -u q"),
+        ('fit rod.csv -e "u_t = k*u_xx" -u k=1', "its name alone"),
+        ('fit rod.csv -e "u_t = k*u_xx"', "-u NAME"),
+        ("check rod.csv -e u_t = k*u_xx -u k", "Quote it"),
+        ("fit rod.csv rod.toml", "give it first"),
+        ("check rod.toml rod.csv at.csv", "one data file"),
+        ("init rod.csv -o new.csv", "End the name with .toml"),
         ("fit rod.csv -u kappa", "-u goes with -e"),
         ('fit rod.toml -e "u_t = u_xx"', "either a problem file"),
         (f"fit {ROD} --holdout 2", "holdout"),
@@ -156,6 +176,22 @@ def test_a_result_that_is_not_valid_exits_with_3_and_the_reason(pdefit, monkeypa
     assert pdefit(f"fit {ROD}", 3).out.startswith("NOT VALID")
     printed = pdefit(f"fit {ROD} --json", 3)
     assert json.loads(printed.out)["valid"] is False and "Out of time." in printed.err
+
+
+def test_a_failed_save_still_prints_the_estimates(pdefit, monkeypatch):
+    def fill_the_disk(directory, contents):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("pdefit._fit.fit", lambda problem, **settings: Result(outcome()))
+    monkeypatch.setattr("pdefit._result.directory.write_files", fill_the_disk)
+    printed = pdefit(f"fit {ROD} -o out", 2)
+    assert "0.01002" in printed.out and "Report:" not in printed.out and "No space" in printed.err
+
+
+def test_init_suggests_a_command_that_a_shell_takes(pdefit):
+    assert shlex.split(pdefit("init rod.csv -o 'my rod.toml'").out.partition("run: ")[2])[2:] == [
+        "my rod.toml"
+    ]
 
 
 def test_csv_holds_no_formula():

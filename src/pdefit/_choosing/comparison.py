@@ -9,11 +9,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .._errors import InputError
-from .._report import FORMAT, listing, printable
+from .._report import FORMAT, failed, listing, printable
 from .._report.rounding import estimate_cells
 from .._result import Result, check_directory, write_file
-from .._result.files import writing
+from .._result.files import refusal, writing
 from .evidence import DECISIVE
 
 SUMMARY = "comparison.json"
@@ -58,7 +57,7 @@ class Comparison:
     def verdict(self) -> str:
         first, second = self.ranking[:2]
         if self.best is None:
-            reason = next(_errors(first), "")
+            reason = failed(first.result.checks, "error")[0]
             return f"NO CHOICE: '{first.name}' ranks first, but its fit is not valid. {reason}"
         if self.decisive:
             return f"The readings favour '{first.name}', by {_odds(second)} over '{second.name}'."
@@ -124,18 +123,11 @@ def check_place(directory: Path, candidates: int) -> None:
     summary = directory / SUMMARY
     with writing(summary):
         if summary.exists() and b'"kind": "comparison"' not in summary.read_bytes():
-            raise InputError(
-                f"Saving would replace {summary}, which is not a saved comparison. "
-                "Move it, or choose another directory."
-            )
+            raise refusal(summary, "a saved comparison")
 
 
 def _folder(directory: Path, number: int) -> Path:
     return directory / f"candidate-{number}"
-
-
-def _errors(candidate: Candidate) -> Iterator[str]:
-    return (check.message for check in candidate.result.checks if check.level == "error" and not check.passed)
 
 
 def _odds(candidate: Candidate) -> str:
@@ -155,5 +147,5 @@ def _rows(candidate: Candidate, first: Candidate) -> Iterator[tuple[str, str]]:
         value, stderr, _ = estimate_cells(estimate)
         yield "   Unknowns", f"{name} = {value} " + (stderr if estimate.identifiable else "(not fixed)")
     yield from (("   Unknowns", f"{name}({', '.join(f.domain)})") for name, f in result.functions.items())
-    yield from (("   Not valid:", message) for message in _errors(candidate))
-    yield from (("   Warning:", c.message) for c in result.checks if c.level == "warning" and not c.passed)
+    yield from (("   Not valid:", message) for message in failed(result.checks, "error"))
+    yield from (("   Warning:", message) for message in failed(result.checks, "warning"))

@@ -8,7 +8,14 @@ from typing import Any
 
 from .._errors import InputError
 from .._problem import Problem
-from .problems import _unknown, assignments, stated_problem
+from .problems import (
+    assignments,
+    declared_unknowns,
+    naming_the_options,
+    require_files,
+    stated_problem,
+    system,
+)
 
 _NAME = re.compile(r"[^\W\d²³][^\W²³]*")
 
@@ -22,6 +29,7 @@ def stated_candidates(
     values: Sequence[str],
 ) -> dict[str, Problem]:
     """By name: each problem file's, or else each equation's own text."""
+    require_files(sources, equations)
     names = list(equations or map(str, sources))
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The candidate '{twice[0]}' is given twice. Leave one out.")
@@ -31,9 +39,10 @@ def stated_candidates(
     elif len(sources) > 1:
         raise InputError("With -e, give one file: the readings, or a problem file with all but the equation.")
     else:
-        declared = dict(map(_unknown, unknowns))
+        declared = declared_unknowns(unknowns)
         shared = _shared(sources[0], data, declared, conditions, given)
-        problems = [_candidate(text, shared) for text in equations]
+        with naming_the_options():
+            problems = [_candidate(text, shared) for text in equations]
         if idle := [name for name in declared if not any(name in p.unknowns for p in problems)]:
             raise InputError(f"No candidate names the unknown '{idle[0]}'. Correct it, or leave its -u out.")
     settable = [{*problem.unknowns, *problem.constants, *problem.definitions} for problem in problems]
@@ -69,7 +78,7 @@ def _shared(
 
 def _candidate(text: str, shared: Mapping[str, Any]) -> Problem:
     """With the unknowns and definitions that its equations, the conditions or the sensors name."""
-    equations = [part.strip() for part in text.split(";") if part.strip()]
+    equations = system(text)
     texts = [*equations, *shared["conditions"]]
     texts += [condition for own in shared["experiments"].values() for condition in own.conditions]
     if not isinstance(shared["data"], Path):

@@ -32,11 +32,16 @@ app = typer.Typer(
 )
 
 
-def _command(*examples: str) -> Callable[[Callable[..., None]], Any]:
+def command(*examples: str) -> Callable[[Callable[..., None]], Any]:
     return app.command(epilog=_examples(*examples))
 
 
-Source = Annotated[Path, Argument(metavar="FILE", help="A problem file (TOML) or, with -e, the readings.")]
+Sources = Annotated[
+    list[Path],
+    Argument(metavar="FILE...", help="A problem file (TOML), unless -e is given; then any readings."),
+]
+SavedFit = Annotated[Path, Argument(metavar="DIR", help="A result saved with -o.")]
+Experiment = Annotated[str | None, Option(metavar="NAME", help="Which one, if there are several.")]
 ProblemFile = Annotated[Path, Argument(metavar="PROBLEM", help="A problem file (TOML).")]
 DataFile = Annotated[Path | None, Option(metavar="FILE", help="Readings to use in place of the problem's.")]
 Equations = Annotated[
@@ -78,12 +83,9 @@ def _options(
     pass
 
 
-@_command(f"fit {_ROD}", "fit rod.toml --data run2.csv -o run2", "fit rod.toml runs/ --jobs 4 -o fits")
+@command(f"fit {_ROD}", "fit rod.toml --data run2.csv -o run2", "fit rod.toml runs/ --jobs 4 -o fits")
 def fit(
-    sources: Annotated[
-        list[Path],
-        Argument(metavar="FILE...", help="A problem file (TOML), unless -e is given; then any readings."),
-    ],
+    sources: Sources,
     equations: Equations = None,
     unknowns: Unknowns = None,
     conditions: Conditions = None,
@@ -98,16 +100,16 @@ def fit(
     holdout: Annotated[float | None, Option(metavar="SHARE", help="Keep this share out of training.")] = None,
     max_seconds: MaxSeconds = None,
     checkpoint: CheckpointPlace = None,
-    jobs: Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="Fit so many files at once.")] = 1,
+    jobs: Annotated[int, Option("--jobs", "-j", metavar="N", min=1, help="Fit this many files at once.")] = 1,
 ) -> None:
     """Find the unknowns from readings.
 
     Several data files, or a folder, are fitted one by one and give one table.
     """
     from .output import checkpoint_place, deliver
-    from .problems import stated_problem
+    from .problems import readings_among, stated_problem
 
-    files = [*(sources if equations else sources[1:]), *(data or [])]
+    files = readings_among(sources, data or [], equations or [])
     many = len(files) > 1 or any(map(os.path.isdir, files))
     only = files[0] if files and not (many or equations) else None
     problem = stated_problem(
@@ -125,7 +127,7 @@ def fit(
         deliver(partial(fit, problem), directory, as_json, checkpoint=place, **settings)
 
 
-@_command("solve rod.toml --set kappa=0.01 --set q=1 -o solved")
+@command("solve rod.toml --set kappa=0.01 --set q=1 -o solved")
 def solve(
     problem: ProblemFile,
     values: Values = None,
@@ -147,11 +149,11 @@ def solve(
     deliver(work, directory, as_json, seed=seed, max_seconds=max_seconds, checkpoint=place)
 
 
-@_command("predict run2 --at points.csv > predicted.csv")
+@command("predict run2 --at points.csv > predicted.csv")
 def predict(
-    directory: Annotated[Path, Argument(metavar="DIR", help="A result saved with -o.")],
+    directory: SavedFit,
     at: Annotated[Path, Option(metavar="FILE", help="A table with a column for each coordinate.")],
-    experiment: Annotated[str | None, Option(metavar="NAME", help="Which one, if there are several.")] = None,
+    experiment: Experiment = None,
 ) -> None:
     """Print a saved result at new points, with 95% limits."""
     from .._result import load_result
@@ -159,14 +161,14 @@ def predict(
 
     result = load_result(directory)
     typer.echo(csv_text(result.predict(at, experiment=experiment)), nl=False)
-    require_valid(result, explain=True)
+    require_valid(result)
 
 
-@_command("export run2 -o field.vtu")
+@command("export run2 -o field.vtu")
 def export(
-    directory: Annotated[Path, Argument(metavar="DIR", help="A result saved with -o.")],
+    directory: SavedFit,
     file: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .vtu file; .pvd for a film.")],
-    experiment: Annotated[str | None, Option(metavar="NAME", help="Which one, if there are several.")] = None,
+    experiment: Experiment = None,
     bands: Annotated[bool, Option("--bands", help="Add the 95% limits.")] = False,
 ) -> None:
     """Write a saved result's solution for ParaView."""
@@ -175,10 +177,10 @@ def export(
 
     result = load_result(directory)
     result.to_vtk(file, experiment=experiment, bands=bands)
-    require_valid(result, explain=True)
+    require_valid(result)
 
 
-@_command("simulate rod.toml --set kappa=0.01 --set q=1 --noise 0.05 -o rod.csv")
+@command("simulate rod.toml --set kappa=0.01 --set q=1 --noise 0.05 -o rod.csv")
 def simulate(
     problem: ProblemFile,
     values: Values = None,
@@ -207,9 +209,9 @@ def simulate(
         typer.echo(text, nl=False)
 
 
-@_command("check rod.toml", f"check {_ROD}")
+@command("check rod.toml", f"check {_ROD}")
 def check(
-    source: Source,
+    sources: Sources,
     equations: Equations = None,
     unknowns: Unknowns = None,
     conditions: Conditions = None,
@@ -217,13 +219,20 @@ def check(
     data: DataFile = None,
 ) -> None:
     """Say how the problem and data are understood; fit nothing."""
-    from .problems import stated_problem, understanding
+    from .check import understanding
+    from .problems import readings_among, stated_problem
 
-    problem = stated_problem(source, data, equations or [], unknowns or [], conditions or [], values or [])
+    files = readings_among(sources, [data] if data else [], equations or [])
+    if len(files) > 1 or any(map(os.path.isdir, files)):
+        raise InputError("check reads one data file at a time. Name one of them.")
+    only = files[0] if files and not equations else None
+    problem = stated_problem(
+        sources[0], only, equations or [], unknowns or [], conditions or [], values or []
+    )
     typer.echo(understanding(problem))
 
 
-@_command("demo -o rod")
+@command("demo -o rod")
 def demo(
     directory: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="Save the readings, the fit and its report here.")

@@ -1,16 +1,15 @@
 """The command that ranks candidate equations."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from .commands import Conditions, DataFile, Directory, Json, MaxSeconds, Seed, Unknowns, Values, _command
+from .commands import Conditions, DataFile, Directory, Json, MaxSeconds, Seed, Unknowns, Values, command
 
 
-@_command(
+@command(
     "compare plain.toml lossy.toml",
     'compare rod.csv -e "u_t = kappa*u_xx" -e "u_t = kappa*u_xx - h*u" -u kappa -u h',
 )
@@ -41,20 +40,14 @@ def compare(
     from .._choosing.comparison import check_place
     from .._compare import compare
     from .._report import printable
-    from .output import NOT_VALID, given
+    from .output import NOT_VALID, given, save_and_show
     from .progress import progress_line
 
     if directory:
         check_place(directory, len(problems))
     with progress_line() as progress:
         found = compare(problems, progress=progress, **given({"seed": seed, "max_seconds": max_seconds}))
-    try:
-        if directory:
-            found.save(directory)
-    finally:  # a full disk should not cost the ranking too
-        typer.echo(json.dumps(found.to_dict(), indent=2) if as_json else str(found))
-    if directory and not as_json:
-        typer.echo(f"\nFits and reports: {printable(str(directory))}")
+    save_and_show(found, directory, as_json, "Fits and reports")
     if not found.valid:
         if as_json:
             typer.echo(printable(found.verdict), err=True)

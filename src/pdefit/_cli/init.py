@@ -1,15 +1,16 @@
 """The command that starts a problem file."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from .commands import _command
+from .commands import command
 
 
-@_command("init rod.csv")
+@command("init rod.csv")
 def init(
     data: Annotated[Path, Argument(metavar="DATA", help="The readings.")],
     file: Annotated[
@@ -23,6 +24,5 @@ def init(
 
     target = file or data.parent / f"{data.stem}.toml"
     write_starter(data, target)
-    typer.echo(
-        printable(f"Wrote {target}. Fill in its equations and unknowns, then run: pdefit check {target}")
-    )
+    check = shlex.join(["pdefit", "check", str(target)])
+    typer.echo(printable(f"Wrote {target}. Fill in its equations and unknowns, then run: {check}"))

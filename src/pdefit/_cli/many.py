@@ -1,6 +1,5 @@
 """`pdefit fit` over several data files."""
 
-import json
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
@@ -16,7 +15,7 @@ from .._errors import InputError
 from .._problem import Problem
 from .._report import printable
 from .._result.batch import TABLE, Entry, verdict
-from .output import NOT_VALID, given
+from .output import NOT_VALID, given, show
 
 
 def deliver_many(
@@ -35,9 +34,7 @@ def deliver_many(
         )
     if not batch.results:
         name, reason = next(iter(batch.errors.items()))
-        raise InputError(f"No file could be fitted. The first is {name}: {reason}")
-    typer.echo(json.dumps(batch.to_dict(), indent=2) if as_json else str(batch))
-    if directory and not as_json:
-        typer.echo(f"\nTable: {printable(str(directory / TABLE))}")
+        raise InputError(f"No file could be fitted. The first is {name}: {reason.removeprefix(f'{name}: ')}")
+    show(batch, as_json, "Table", directory and directory / TABLE)
     if not batch.valid:
         raise typer.Exit(NOT_VALID)

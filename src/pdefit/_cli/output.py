@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from .._problem import Problem
-from .._report import printable, spreadsheet_cell
+from .._report import failed, printable, spreadsheet_cell
 from .._result import Result, check_directory
 from .._result.directory import REPORT
 from .progress import progress_line
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .._choosing.comparison import Comparison
+    from .._result.batch import Batch
 
 NOT_VALID = 3
 
@@ -26,14 +29,32 @@ def deliver(work: Callable[..., Result], directory: Path | None, as_json: bool, 
         check_directory(directory)
     with progress_line() as progress:
         result = work(progress=progress, **given(settings))
+    save_and_show(result, directory, as_json, "Report", REPORT)
+    require_valid(result, explain=as_json)
+
+
+def save_and_show(
+    found: "Result | Comparison", directory: Path | None, as_json: bool, label: str, file: str = ""
+) -> None:
     try:
         if directory:
-            result.save(directory)
-    finally:  # a full disk should not cost the numbers too
-        typer.echo(json.dumps(result.to_dict(), indent=2) if as_json else _coloured(result))
-    if directory and not as_json:
-        typer.echo(f"\nReport: {printable(str(directory / REPORT))}")
-    require_valid(result, explain=as_json)
+            found.save(directory)
+    except BaseException:  # a full disk, or Ctrl-C, should not cost the numbers too
+        show(found, as_json)
+        raise
+    show(found, as_json, label, directory and directory / file)
+
+
+def show(
+    found: "Result | Comparison | Batch", as_json: bool, label: str = "", saved: Path | None = None
+) -> None:
+    """The JSON alone, or the text and where to find what was saved."""
+    if as_json:
+        typer.echo(json.dumps(found.to_dict(), indent=2))
+        return
+    typer.echo(_coloured(found) if isinstance(found, Result) else str(found))
+    if saved:
+        typer.echo(f"\n{label}: {printable(str(saved))}")
 
 
 def given(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,11 +66,10 @@ def checkpoint_place(problem: Problem, named: str | None, directory: Path | None
     return named or problem.settings.checkpoint or (os.path.join(directory, "") if directory else None)
 
 
-def require_valid(result: Result, *, explain: bool) -> None:
+def require_valid(result: Result, *, explain: bool = True) -> None:
     if not result.valid:
-        for check in result.checks:
-            if explain and not check.passed and check.level == "error":
-                typer.echo(f"Not valid: {printable(check.message)}", err=True)
+        for message in failed(result.checks, "error") if explain else ():
+            typer.echo(f"Not valid: {printable(message)}", err=True)
         raise typer.Exit(NOT_VALID)
 
 

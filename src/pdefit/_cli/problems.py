@@ -1,15 +1,15 @@
-"""A problem from the command line's arguments, and how it was understood."""
+"""A problem from the command line's arguments."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._errors import InputError, excerpt
-from .._problem import Problem, Unknown, free_edges, read_problem
-from .._readings import Run, read
-from .._report import listing
+from .._problem import Problem, read_problem
 
 
 def assignments(texts: Sequence[str]) -> dict[str, str]:
@@ -20,6 +20,34 @@ def assignments(texts: Sequence[str]) -> dict[str, str]:
             raise InputError(f"--set {excerpt(text)} is not NAME=VALUE. Write it as --set kappa=0.01.")
         values[name] = value
     return values
+
+
+def system(text: str) -> list[str]:
+    """The equations of one -e, which `;` separates."""
+    return [part.strip() for part in text.split(";") if part.strip()]
+
+
+def require_files(sources: Sequence[Path], equations: Sequence[str]) -> None:
+    """Refuse words that the shell has passed as files, though they were meant for an option."""
+    names = set(re.findall(r"\w+", " ".join(equations)))
+    for word in (str(source) for source in sources if equations and not os.path.exists(source)):
+        if word == "=":
+            raise InputError('The equation was split at its spaces. Quote it: -e "u_t = kappa*u_xx".')
+        if word in names:
+            raise InputError(
+                f"There is no file '{word}'. If it is an unknown, give it its own -u: -u {word}."
+            )
+
+
+def readings_among(sources: Sequence[Path], data: Sequence[Path], equations: Sequence[str]) -> list[Path]:
+    """The readings among a command's files: all but the problem file, which comes first."""
+    require_files(sources, equations)
+    files = [*(sources if equations else sources[1:]), *data]
+    if not equations and (misplaced := [path for path in files if path.suffix.lower() == ".toml"]):
+        raise InputError(
+            f"{misplaced[0]} stands where readings belong. Give one problem file, and give it first."
+        )
+    return files
 
 
 def stated_problem(
@@ -37,11 +65,13 @@ def stated_problem(
             raise InputError(
                 "With -e, the file is the data. Give either a problem file, or DATA -e EQUATION."
             )
-        declared = dict(map(_unknown, unknowns))
+        declared = declared_unknowns(unknowns)
         constants = {name: value for name, value in given.items() if name not in declared}
-        problem = Problem(
-            equations, unknowns=declared, conditions=conditions, constants=constants, data=source
-        )
+        stated = [equation for text in equations for equation in system(text)]
+        with naming_the_options():
+            problem = Problem(
+                stated, unknowns=declared, conditions=conditions, constants=constants, data=source
+            )
         given = {name: value for name, value in given.items() if name in declared}
     else:
         if unknowns:
@@ -64,8 +94,19 @@ def _problem_file(path: Path) -> Problem:
         ) from None
 
 
+def declared_unknowns(texts: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Each -u holds one unknown, or several with commas between."""
+    parts = [part for text in texts for part in re.split(r",(?![^()]*\))", text)]
+    return dict(_unknown(part) for part in parts if part.strip())
+
+
 def _unknown(text: str) -> tuple[str, dict[str, Any]]:
     """`kappa`, or `q(x,t)` for a function; `h?` is optional."""
+    if "=" in text:
+        raise InputError(
+            f"-u {excerpt(text)} has a value, but an unknown needs none. Give its name alone, or fix it "
+            "with --set. A guess or bounds go in a problem file's [unknowns]."
+        )
     if text.rstrip().endswith("?"):
         name, keys = _unknown(text.rstrip("? "))
         return name, {**keys, "optional": True}
@@ -74,44 +115,12 @@ def _unknown(text: str) -> tuple[str, dict[str, Any]]:
     return text.strip(), {}
 
 
-def understanding(problem: Problem) -> str:
-    has_data = any(entry.file is not None for entry in problem.data)
-    readings = read(problem, forward=not has_data)
-    sections = [list(_rows(run)) for run in readings.runs]
-    sentences = readings.understood if has_data else ("None given; `fit` needs [[data]] or --data.",)
-    return listing([*(row for rows in sections for row in rows), *(("Data", text) for text in sentences)])
-
-
-def _rows(run: Run) -> Iterator[tuple[str, str]]:
-    model = run.model
-    if model.experiment:
-        yield "Experiment", model.experiment
-    yield from (("Equations", equation.text) for equation in model.equations)
-    yield "States", ", ".join(model.states)
-    yield "Coordinates", ", ".join(model.coordinates)
-    for name, (low, high) in run.domain.items():
-        yield "Domain", f"{name} from {low:g} to {high:g}{', periodic' if name in model.periodic else ''}"
-    if model.region:
-        yield "Boundaries", ", ".join(["boundary", *model.region.boundaries])
-    for text in [_unknown_text(name, unknown) for name, unknown in model.unknowns.items()] or ["none"]:
-        yield "Unknowns", text
-    if model.inputs:
-        yield "Inputs", ", ".join(model.inputs)
-    for text in [condition.text for condition in model.conditions] or ["none"]:
-        yield "Conditions", text
-    if edges := free_edges(model, run.domain):
-        yield "Edges", f"No condition is given for {'; '.join(edges)}. `fit` infers these from the readings."
-
-
-def _unknown_text(name: str, unknown: Unknown) -> str:
-    usual = Unknown()
-    parts = [f"{name}({', '.join(unknown.of)})" if unknown.of else name]
-    parts += [
-        f"{key} {value:g}"
-        for key in ("guess", "min", "max")
-        if (value := getattr(unknown, key)) != getattr(usual, key)
-    ]
-    parts += ["optional"] * unknown.optional
-    if unknown.prior:
-        parts.append("prior {:g} ± {:g}".format(*unknown.prior))
-    return ", ".join(parts)
+@contextmanager
+def naming_the_options() -> Iterator[None]:
+    """The library's remedy for an undeclared name speaks of a problem file, which -e does without."""
+    try:
+        yield
+    except InputError as error:
+        if "is not declared" not in str(error):
+            raise
+        raise InputError(f"{error} With -e, that is -u NAME or --set NAME=VALUE.") from None

@@ -12,6 +12,8 @@ _MOST_UNCLEAR = 50
 
 
 def write_starter(data: Path, target: Path) -> None:
+    if target.suffix.lower() != ".toml":
+        raise InputError(f"A problem file is TOML, so init will not write {target}. End the name with .toml.")
     found = survey(data)
     relative = Path(os.path.relpath(data.absolute(), target.absolute().parent.resolve())).as_posix()
     try:
@@ -42,7 +44,8 @@ def _lines(found: Survey, file: str) -> Iterator[str]:
     yield "# Fill in the equations and the unknowns, and look over the columns at the end."
     yield "# Then `pdefit check` on this file shows how it is understood, and `pdefit fit` fits it."
     yield ""
-    yield f"# One for each state. The columns give {', '.join(states or 'u')} of {', '.join(coordinates)}."
+    measured = ", ".join(states) or "functions"
+    yield f"# One for each state. The columns give {measured} of {', '.join(coordinates)}."
     yield f'# For example: equations = ["{_example(state, coordinates)}"]'
     yield "equations = []"
     yield ""
@@ -74,7 +77,10 @@ def _lines(found: Survey, file: str) -> Iterator[str]:
     yield from (f"{quoted(key)} = {quoted(text)}" for key, text in found.columns.items())
     if found.unclear:
         yield ""
-        yield "# The headers do not say what these hold, so they are ignored. To use one, remove its #"
+        if states:
+            yield "# The headers do not say what these hold, so they are ignored. To use one, remove its #"
+        else:
+            yield "# A state that is named as one of these headers reads it. Otherwise remove the header's #"
         yield '# and give a coordinate, a state, a sensor such as "u(x=0.1)", or an input: { input = "I" }.'
         yield from (f'# {quoted(key)} = ""' for key in found.unclear[:_MOST_UNCLEAR])
         if len(found.unclear) > _MOST_UNCLEAR:

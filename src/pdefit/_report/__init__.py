@@ -6,5 +6,6 @@
 from .escaping import printable, spreadsheet_cell
 from .summary import FORMAT, summarize
 from .text import describe, listing
+from .wording import failed
 
-__all__ = ["FORMAT", "describe", "listing", "printable", "spreadsheet_cell", "summarize"]
+__all__ = ["FORMAT", "describe", "failed", "listing", "printable", "spreadsheet_cell", "summarize"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 from .._records import Check, FunctionField, Outcome, Trace
 from .rounding import rounded
@@ -13,12 +14,17 @@ def failures(outcome: Outcome) -> list[Check]:
     return sorted((check for check in outcome.checks if not check.passed), key=lambda c: c.level != "error")
 
 
+def failed(checks: Sequence[Check], level: Literal["error", "warning"]) -> list[str]:
+    """The messages of the failed checks of one level."""
+    return [check.message for check in checks if check.level == level and not check.passed]
+
+
 def verdict(outcome: Outcome) -> str:
     subject = "fit" if outcome.kind == "fit" else "solution"
     if not outcome.valid:
         return f"NOT VALID: do not trust this {subject}."
-    if failed := failures(outcome):
-        return f"Valid, with {_counted(len(failed), 'warning')}."
+    if warnings := failures(outcome):
+        return f"Valid, with {_counted(len(warnings), 'warning')}."
     return f"Valid: the {subject} passed every check."
 
 

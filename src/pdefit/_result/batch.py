@@ -7,12 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
-from .._errors import InputError
-from .._report import FORMAT, listing, printable, spreadsheet_cell
+from .._report import FORMAT, failed, listing, printable, spreadsheet_cell
 from .._report.rounding import estimate_cells
 from .._report.text import aligned
 from .directory import check_directory
-from .files import write_file
+from .files import refusal, write_file
 from .result import Result
 
 if TYPE_CHECKING:
@@ -92,7 +91,11 @@ class Batch:
                 value, stderr, interval = estimate_cells(found) if found else ("", "", "")
                 rows[-1] += [f"{value} {stderr}".strip(), interval]
         valid = sum(result.valid for result in self.results.values())
-        reasons = [(f"{name}:", text) for name, entry in self._entries.items() for text in _reasons(entry)]
+        reasons = [
+            (f"{name}:", text.removeprefix(f"{name}: "))
+            for name, entry in self._entries.items()
+            for text in _reasons(entry)
+        ]
         table = aligned([[printable(cell) for cell in row] for row in rows])
         return f"Valid: {valid} of {len(self._entries)}.\n\n{table}\n\n{listing(reasons)}".rstrip()
 
@@ -113,7 +116,7 @@ def _reasons(entry: Entry) -> list[str]:
     """Why there is no fit, or why it is not valid, or else its warnings."""
     if isinstance(entry, str):
         return [entry]
-    return [c.message for c in entry.checks if not c.passed and (entry.valid or c.level == "error")]
+    return failed(entry.checks, "warning" if entry.valid else "error")
 
 
 def folder_names(names: Iterable[str]) -> dict[str, str]:
@@ -144,7 +147,4 @@ def check_batch_directory(directory: Path, folders: Iterable[str]) -> None:
     for folder in folders:
         check_directory(directory / folder)
     if (directory / TABLE).exists() and not is_table(directory / TABLE):
-        raise InputError(
-            f"Saving would replace {directory / TABLE}, which is not a table of fits. "
-            "Move it, or choose another directory."
-        )
+        raise refusal(directory / TABLE, "a table of fits")

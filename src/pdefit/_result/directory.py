@@ -16,7 +16,7 @@ from .._errors import InputError
 from .._records import Outcome
 from .._report import FORMAT
 from .archive import pack, unpack
-from .files import write_files, writing
+from .files import refusal, write_files, writing
 
 SUMMARY, REPORT = "result.json", "report.html"
 _REPORT_MARK = b'<meta name="generator" content="pdefit">'
@@ -33,10 +33,7 @@ def check_directory(directory: Path) -> None:
         TemporaryFile(dir=nearest).close()
         for path, is_ours in ((directory / SUMMARY, _summary), (directory / REPORT, _is_report)):
             if path.exists() and not is_ours(path):
-                raise InputError(
-                    f"Saving would replace {path}, which is not part of a saved fit. "
-                    "Move it, or choose another directory."
-                )
+                raise refusal(path, "part of a saved fit")
 
 
 def write(directory: Path, outcome: Outcome, summary: dict[str, Any], report: str) -> None:

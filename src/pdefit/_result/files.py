@@ -18,6 +18,13 @@ def writing(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
 
 
+def refusal(path: Path, expected: str) -> InputError:
+    """For a file of the user's that lies where a save would write."""
+    return InputError(
+        f"Saving would replace {path}, which is not {expected}. Move it, or choose another directory."
+    )
+
+
 def write_files(directory: Path, contents: Mapping[str, bytes]) -> None:
     """Nothing is replaced until all is on the disk. Then the files are put in place in the given order."""
     directory.mkdir(parents=True, exist_ok=True)
