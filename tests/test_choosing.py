@@ -78,6 +78,15 @@ def test_an_invalid_fit_is_never_the_best():
     assert "It stalled." in beaten.verdict
 
 
+def test_a_notebook_shows_the_ranking_as_text():
+    fit = Result(outcome(details={"residual_rms": 0.05}))
+    ranking = (
+        Candidate("<b>", 1, ("u_t = a",), fit, 0.0, 1.0),
+        Candidate("c", 2, ("u_t = c",), fit, -9, 0.0),
+    )
+    assert Comparison(ranking)._repr_html_().startswith("<pre>The readings favour &#x27;&lt;b&gt;&#x27;")
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [

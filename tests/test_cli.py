@@ -188,6 +188,12 @@ def test_a_failed_save_still_prints_the_estimates(pdefit, monkeypatch):
     assert "0.01002" in printed.out and "Report:" not in printed.out and "No space" in printed.err
 
 
+def test_a_folder_of_fits_points_to_one_of_them(pdefit):
+    Path("fits/run1").mkdir(parents=True)
+    Path("fits/run1/result.json").touch()
+    assert f"such as {Path('fits/run1')}" in pdefit("predict fits --at at.csv", 2).err
+
+
 def test_init_suggests_a_command_that_a_shell_takes(pdefit):
     assert shlex.split(pdefit("init rod.csv -o 'my rod.toml'").out.partition("run: ")[2])[2:] == [
         "my rod.toml"

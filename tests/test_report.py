@@ -86,6 +86,7 @@ def test_json_is_strict_and_complete():
         ("u_t = kappa*u_xx - lambda*(u - T_air)", "ut=κ⋅uxx−λ⋅(u−Tair)"),
         ("a - (b - c) = (-a)^2 - -b", "a−(b−c)=(−a)2−(−b)"),
         ("-k*u_x(x=inf) = 2e-7", "−k⋅ux(x=∞)=2×10−7"),
+        ("-a*b*u = (a + b)*c*(-u*v)", "−a⋅b⋅u=(a+b)⋅c⋅(−u⋅v)"),
         ("a < b", "a &lt; b"),
     ],
 )
@@ -154,6 +155,8 @@ def test_figures_are_saved_inside_the_directory(tmp_path, format, start):
     assert file.suffix == f".{format}" and file.read_bytes().startswith(start)
     with pytest.raises(InputError, match="svg"):
         Result(bare).plot(tmp_path, format="bmp")
+    with pytest.raises(InputError, match="must name a directory"):
+        Result(bare).plot(tmp_path / f"figure.{format}")
 
 
 def test_a_failed_fit_with_odd_readings_still_has_a_report():
@@ -204,6 +207,7 @@ slider.value = 10;
 slider.dispatchEvent(new Event('input'));
 document.body.textContent = JSON.stringify({
   overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+  cut: find('.estimates').parentNode.scrollWidth - find('.estimates').parentNode.clientWidth,
   broken: [...page.images].filter((image) => !image.naturalWidth).length,
   frame: find('.film img:not([hidden])').alt,
   counts: [before, find('#zoom output').value].map((text) => +text.split(' ')[1].replace(',', '')),
@@ -223,5 +227,5 @@ def test_the_page_zooms_and_steps_at_phone_width(large, tmp_path):
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     found = json.loads(re.search("<body>(.*)</body>", shown, re.S)[1])
     whole, zoomed = found.pop("counts")
-    assert found == {"overflow": 0, "broken": 0, "frame": "t = 2.5"}
+    assert found == {"overflow": 0, "cut": 0, "broken": 0, "frame": "t = 2.5"}
     assert zoomed / whole == pytest.approx(0.25, abs=0.02)

@@ -142,4 +142,4 @@ def _notes(ruler: Yardstick, entrants: Sequence[Entrant]) -> Iterator[str]:
             "The noise may be slow, or every candidate may lack something."
         )
     if apart := int(np.sum(np.ptp([entrant.used.astype(int) for entrant in entrants], axis=0))):
-        yield f"{apart:,} reading(s) were a spike to only some of the candidates, and count for none."
+        yield f"Readings that were a spike to only some candidates count for none: {apart:,} in all."

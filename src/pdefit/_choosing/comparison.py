@@ -1,5 +1,6 @@
 """Candidate equations in order of evidence, and what may be concluded from that order."""
 
+import html
 import json
 import math
 import textwrap
@@ -114,6 +115,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"Comparison(best={self.best.name if self.best else None!r}, decisive={self.decisive})"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
 
 def check_place(directory: Path, candidates: int) -> None:

@@ -61,7 +61,7 @@ def _parts(node: ast.expr) -> tuple[int, list[Markup]]:
             return _SUM, [_expression(left, _SUM), _sign(sign), _expression(right, _PRODUCT)]
         case ast.BinOp(left, ast.Mult(), right):
             # Names of several letters would run together with no sign between them.
-            signed = isinstance(left, ast.UnaryOp)
+            signed = _starts_with_sign(left)
             factors = _expression(left, _SUM if signed else _PRODUCT), _expression(right, _PRODUCT)
             return _SUM if signed else _PRODUCT, [factors[0], _tag("mo", "⋅"), factors[1]]
         case ast.BinOp(left, ast.Div(), right):
@@ -76,6 +76,12 @@ def _parts(node: ast.expr) -> tuple[int, list[Markup]]:
             inside += [_name(k.arg or "") + _tag("mo", "=") + _expression(k.value, _SUM) for k in keywords]
             return _ATOM, [_name(name), _brackets(_tag("mo", ",").join(inside))]
     return _ATOM, [_tag("mtext", ast.unparse(node))]
+
+
+def _starts_with_sign(node: ast.expr) -> bool:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        return _starts_with_sign(node.left)
+    return isinstance(node, ast.UnaryOp)
 
 
 def _sign(operator: ast.AST) -> Markup:

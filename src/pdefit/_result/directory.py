@@ -53,6 +53,10 @@ def read(directory: Path) -> Outcome:
     remedy = "Restore the whole directory, or fit again."
     try:
         if not (directory / SUMMARY).exists():
+            if inner := min(directory.glob(f"*/{SUMMARY}"), default=None):
+                raise InputError(
+                    f"{directory} has its saved fits in folders. Name one, such as {inner.parent}."
+                )
             raise InputError(f"{directory} holds no saved fit. Give the directory that `fit -o` wrote.")
         summary = _summary(directory / SUMMARY)
         if summary is None:

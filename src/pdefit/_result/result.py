@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from .._errors import InputError
 from .._problem import Problem, checking, read_problem
 from .._records import Check, Estimate, History, Outcome, Trace
 from .._report import describe, summarize
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Place = str | PathLike[str]
+_FORMATS = ("png", "svg", "pdf")
 
 
 class Result:
@@ -75,7 +77,12 @@ class Result:
         """The Matplotlib figures by name, also saved in `directory` as png, svg or pdf if that is given."""
         from .._report.figures import figures
 
-        checking.choice(format, "format", "png", "svg", "pdf")
+        checking.choice(format, "format", *_FORMATS)
+        if directory is not None and Path(directory).suffix.lower()[1:] in _FORMATS:
+            raise InputError(
+                f"plot saves several figures, so {directory} must name a directory. "
+                'For one file, use result.plot()["sensors"].savefig(...).'
+            )
         pictures = {name: p for section in figures(self._outcome).values() for name, p in section.items()}
         if directory is not None:
             for name, picture in pictures.items():

@@ -182,4 +182,5 @@ def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
     ax.set(xlabel=across, ylabel=up, zlabel=figure_label(name, 20))
     ax.tick_params(labelsize=8)
     ax.locator_params(nbins=4)
+    ax.ticklabel_format(useOffset=False)
     return figure

@@ -43,7 +43,7 @@ def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
         markerscale=1.5,
     )
     if len(groups) > _MOST_PANELS:
-        figure.suptitle(f"{_MOST_PANELS} of {len(traces):,} sensors", fontsize=11)
+        figure.suptitle(f"{_MOST_PANELS} of {len(traces):,} sensors", x=0.005, ha="left", fontsize=11)
     return {"sensors": figure}
 
 
@@ -79,7 +79,7 @@ def _joined(arrays: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndar
 def _dots(ax: Axes, traces: Sequence[Trace], rows: Sequence[np.ndarray], x: Array, y: Array) -> None:
     spikes = _joined([trace.spikes for trace in traces], rows)
     held_out = _joined([trace.held_out for trace in traces], rows) & ~spikes
-    size = 6 if x.size < 200 else 3
+    size = 9 if x.size < 40 else 6 if x.size < 200 else 3
     # A glitch of 9999 would flatten all the other readings, so it is drawn at the edge.
     low, high = limits(y[~spikes]) if not spikes.all() else limits(y)
     drawn = np.clip(y, low - (high - low) / 2, high + (high - low) / 2)
