@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from itertools import pairwise
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
@@ -16,6 +17,7 @@ from pdefit import Check, Estimate, InputError, Result
 from pdefit._records import History
 from pdefit._report.rounding import estimate_cells
 from pdefit._report.typeset import typeset
+from pdefit._report.viewers import films
 from tests.outcomes import Ramp, outcome, trace
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$ \x1b[31m 温度"
@@ -157,6 +159,17 @@ def test_figures_are_saved_inside_the_directory(tmp_path, format, start):
         Result(bare).plot(tmp_path, format="bmp")
     with pytest.raises(InputError, match="must name a directory"):
         Result(bare).plot(tmp_path / f"figure.{format}")
+
+
+def test_a_shape_that_nearly_touches_zero_is_not_drawn_logarithmically():
+    def plate(left):
+        field = Ramp({"x": (left, 1.0), "y": (0.0, 1.0), "t": (0.0, 5.0)})
+        field.region = SimpleNamespace(coordinates=("x", "y"), facets=np.array([[[left, 0], [1, 0]]]))
+        return outcome(solutions={"": field})
+
+    assert Result(plate(1e-17)).plot()["field-u"].axes[0].get_xscale() == "linear"
+    assert Result(plate(1e-17)).to_xarray().x[20] == pytest.approx(0.5)
+    assert films(plate(1e-17))[0]["frames"] == films(plate(0.0))[0]["frames"]
 
 
 def test_a_failed_fit_with_odd_readings_still_has_a_report():

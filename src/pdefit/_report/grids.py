@@ -1,6 +1,6 @@
 """The points at which fields are shown."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,8 +33,15 @@ def axis(low: float, high: float, count: int) -> Array:
     return np.clip(points, low, high)
 
 
-def grid(domain: Domain, counts: Mapping[str, int]) -> dict[str, Array]:
-    """Arrays that broadcast to a grid, one axis for each of `counts`. The others sit at their middle."""
-    axes = np.meshgrid(*(axis(*domain[name], n) for name, n in counts.items()), indexing="ij", sparse=True)
-    middles = {name: np.asarray(axis(*ends, 3)[1]) for name, ends in domain.items()}
+def grid(domain: Domain, counts: Mapping[str, int], linear: Collection[str] = ()) -> dict[str, Array]:
+    """Arrays that broadcast to a grid, one axis for each of `counts`. The others sit at their middle.
+
+    The `linear` coordinates are evenly spaced whatever their range, as a shape's must be to keep its form.
+    """
+
+    def points(name: str, count: int) -> Array:
+        return np.linspace(*domain[name], count) if name in linear else axis(*domain[name], count)
+
+    axes = np.meshgrid(*(points(name, n) for name, n in counts.items()), indexing="ij", sparse=True)
+    middles = {name: np.asarray(points(name, 3)[1]) for name in domain}
     return middles | dict(zip(counts, axes, strict=True))

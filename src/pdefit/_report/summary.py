@@ -39,8 +39,10 @@ def function_summary(outcome: Outcome, name: str) -> dict[str, Any]:
     """An unknown function's range and precision, over a regular grid of its arguments."""
     function = outcome.functions[name]
     domain = function.domain
-    at = grid(domain, dict.fromkeys(domain, {1: 101, 2: 21}.get(len(domain), 7)))
-    if (region := region_for(function, outcome.solutions)) and (inside := region.contains(at)).any():
+    region = region_for(function, outcome.solutions)
+    counts = dict.fromkeys(domain, {1: 101, 2: 21}.get(len(domain), 7))
+    at = grid(domain, counts, region.coordinates if region else ())
+    if region and (inside := region.contains(at)).any():
         *columns, inside = np.broadcast_arrays(*at.values(), inside)
         at = {argument: column[inside] for argument, column in zip(at, columns, strict=True)}
     (band,) = function.bands(**at).values()

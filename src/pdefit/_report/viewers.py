@@ -58,7 +58,7 @@ def films(outcome: Outcome) -> list[dict[str, Any]]:
             continue
         across, up, *others, last = field.domain
         count = 96 if region_of(field) else 48  # a region's outline cuts through the cells
-        at = grid(field.domain, {last: _FRAMES, up: count, across: count})
+        at = grid(field.domain, {last: _FRAMES, up: count, across: count}, linear=(across, up))
         place = "".join(f"{name} = {at[name]:.4g}, " for name in others)
         for state, values in field.values(**at).items():
             low, high = limits(values)

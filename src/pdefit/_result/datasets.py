@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._errors import InputError
 from .._problem import checking
 from .._records import Array, Field
-from .._report.grids import axis
+from .._report.grids import grid, region_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,10 +35,9 @@ def dataset(solution: Field, given: Mapping[str, Any], with_bands: bool) -> "xr.
         raise InputError("This needs xarray. Install it with: pip install 'pdefit[formats]'") from None
     checking.known_keys(given, solution.domain, "to_xarray")
     count = COUNTS[max(len(solution.domain) - len(given), 1)]
-    axes = {
-        name: np.ravel(given[name]) if name in given else axis(*ends, count)
-        for name, ends in solution.domain.items()
-    }
+    region = region_of(solution)
+    usual = grid(solution.domain, dict.fromkeys(solution.domain, count), region.coordinates if region else ())
+    axes = {name: np.ravel(given.get(name, usual[name])) for name in solution.domain}
     at = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", sparse=True), strict=True))
     values = {name: (tuple(axes), array) for name, array in quantities(solution, at, with_bands).items()}
     return xr.Dataset(values, axes).squeeze([name for name in given if np.ndim(given[name]) == 0])

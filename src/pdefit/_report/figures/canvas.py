@@ -43,7 +43,9 @@ class Picture(Figure):
         return self.encoded()
 
 
-def blank(size: tuple[float, float], description: str, layout: str = "constrained") -> Picture:
+def blank(
+    size: tuple[float, float], description: str, layout: Literal["constrained"] | None = "constrained"
+) -> Picture:
     """The description is the figure's label, and its alternative text on the page."""
     figure = Picture(figsize=size, dpi=_DPI, layout=layout)
     figure.set_label(description)
@@ -91,7 +93,7 @@ def logarithmic(ax: Axes, which: Literal["x", "y"]) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def _power_of_ten(value: float, position: int | None) -> str:
+def _power_of_ten(value: float, position: float) -> str:
     exponent = math.log10(value)
     whole = math.isclose(exponent, round(exponent), abs_tol=1e-9)
     return f"10{str(round(exponent)).translate(_RAISED)}" if whole else f"{value:.3g}"

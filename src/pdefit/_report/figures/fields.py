@@ -82,9 +82,10 @@ def _points(domain: Domain, region: Region | None) -> dict[str, Array]:
     """A line, a plane, or planes at a few values of the last coordinate."""
     names = list(domain)
     count = 100 if region else 50  # a region's outline cuts through the cells
+    linear = region.coordinates if region else ()
     if len(names) <= 2:
-        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 2 * count))
-    return grid(domain, {names[0]: count, names[1]: count, names[-1]: _SLICES})
+        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 2 * count), linear)
+    return grid(domain, {names[0]: count, names[1]: count, names[-1]: _SLICES}, linear)
 
 
 def _picture(
@@ -116,7 +117,7 @@ def _picture(
             mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style)
             heading(ax, figure_label(f"{last} = {at[last].flat[n]:.4g}"))
             ax.label_outer()
-            if region:
+            if region and ax.get_xscale() == "linear":
                 ax.locator_params(axis="x", nbins=2)
         figure.suptitle(title + "".join(figure_label(f", {other} = {at[other]:.4g}") for other in others))
     if region and set(region.coordinates) == set(list(at)[:2]):
@@ -172,7 +173,7 @@ def _has_surface(field: Field, values: Array) -> bool:
 
 
 def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
-    figure = blank(PANEL, f"{name} as a surface over {', '.join(at)}", layout="none")
+    figure = blank(PANEL, f"{name} as a surface over {', '.join(at)}", layout=None)
     ax: Any = figure.add_axes((0, 0.07, 0.96, 0.93), projection="3d")
     # With facets of unequal size, Matplotlib projects the uninitialised memory that pads them.
     kept = np.ix_(*(np.linspace(0, size - 1, min(size, 50)).round().astype(int) for size in values.shape))
