@@ -6,6 +6,8 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import pairwise
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
@@ -15,6 +17,7 @@ from pdefit import Check, Estimate, InputError, Result
 from pdefit._records import History
 from pdefit._report.rounding import estimate_cells
 from pdefit._report.typeset import typeset
+from pdefit._report.viewers import films
 from tests.outcomes import Ramp, outcome, trace
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$ \x1b[31m 温度"
@@ -55,6 +58,13 @@ def test_text_holds_all_else_that_a_reader_needs():
     assert "Both ends were inferred." in text
 
 
+def test_a_long_account_of_the_data_keeps_its_units():
+    text = str(Result(outcome(understood=(*(f"Line {n}." for n in range(9)), "t is in s."))))
+    assert " ".join(text.split()).endswith(
+        "Line 4. ... 4 more lines are in `pdefit check` and the report. t is in s."
+    )
+
+
 def test_json_is_strict_and_complete():
     details = {"residual": np.float64("nan"), "steps": np.int64(3)}
     summary = Result(outcome(functions=LAW, details=details)).to_dict()
@@ -78,6 +88,7 @@ def test_json_is_strict_and_complete():
         ("u_t = kappa*u_xx - lambda*(u - T_air)", "ut=κ⋅uxx−λ⋅(u−Tair)"),
         ("a - (b - c) = (-a)^2 - -b", "a−(b−c)=(−a)2−(−b)"),
         ("-k*u_x(x=inf) = 2e-7", "−k⋅ux(x=∞)=2×10−7"),
+        ("-a*b*u = (a + b)*c*(-u*v)", "−a⋅b⋅u=(a+b)⋅c⋅(−u⋅v)"),
         ("a < b", "a &lt; b"),
     ],
 )
@@ -102,6 +113,35 @@ def test_figures_show_the_outcomes_numbers_and_leave_matplotlib_as_it_was():
     assert dict.items(matplotlib.rcParams) == dict.items(before)
 
 
+def test_the_labels_of_a_long_record_do_not_overprint():
+    days = {"t": np.linspace(0, 172_800, 50)}
+    figures = Result(outcome(traces=tuple(trace(f"s{n}", points=days) for n in range(4)))).plot()
+    for name in ("sensors", "residuals"):
+        figures[name].encoded()
+        boxes = [label.get_window_extent() for label in figures[name].axes[0].get_xticklabels()]
+        assert all(left.x1 + 10 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_glitch_does_not_flatten_the_other_readings():
+    glitched = trace()
+    glitched.values[glitched.spikes] = 9999
+    figures = Result(outcome(traces=(glitched,))).plot()
+    for name in ("sensors", "residuals"):
+        (ax,) = figures[name].axes
+        assert ax.get_ylim()[1] < 10 and "spike, far above" in ax.get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize(
+    ("losses", "marks"), [([0.5, 0.3], ["10⁻¹", "10⁰"]), ([2, 0.005], ["10⁻²", "10⁻¹", "10⁰"])]
+)
+def test_a_logarithmic_axis_marks_whole_decades(losses, marks):
+    (ax,) = Result(outcome(history=History({"data": np.array(losses)}, {}, np.zeros(2)))).plot()["loss"].axes
+    low, high = ax.get_ylim()
+    assert [
+        mark.get_text() for mark in ax.get_yticklabels() if low <= mark.get_position()[1] <= high
+    ] == marks
+
+
 @pytest.mark.parametrize(("format", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_figures_are_saved_inside_the_directory(tmp_path, format, start):
     bare = outcome(
@@ -117,6 +157,19 @@ def test_figures_are_saved_inside_the_directory(tmp_path, format, start):
     assert file.suffix == f".{format}" and file.read_bytes().startswith(start)
     with pytest.raises(InputError, match="svg"):
         Result(bare).plot(tmp_path, format="bmp")
+    with pytest.raises(InputError, match="must name a directory"):
+        Result(bare).plot(tmp_path / f"figure.{format}")
+
+
+def test_a_shape_that_nearly_touches_zero_is_not_drawn_logarithmically():
+    def plate(left):
+        field = Ramp({"x": (left, 1.0), "y": (0.0, 1.0), "t": (0.0, 5.0)})
+        field.region = SimpleNamespace(coordinates=("x", "y"), facets=np.array([[[left, 0], [1, 0]]]))
+        return outcome(solutions={"": field})
+
+    assert Result(plate(1e-17)).plot()["field-u"].axes[0].get_xscale() == "linear"
+    assert Result(plate(1e-17)).to_xarray().x[20] == pytest.approx(0.5)
+    assert films(plate(1e-17))[0]["frames"] == films(plate(0.0))[0]["frames"]
 
 
 def test_a_failed_fit_with_odd_readings_still_has_a_report():
@@ -167,6 +220,7 @@ slider.value = 10;
 slider.dispatchEvent(new Event('input'));
 document.body.textContent = JSON.stringify({
   overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+  cut: find('.estimates').parentNode.scrollWidth - find('.estimates').parentNode.clientWidth,
   broken: [...page.images].filter((image) => !image.naturalWidth).length,
   frame: find('.film img:not([hidden])').alt,
   counts: [before, find('#zoom output').value].map((text) => +text.split(' ')[1].replace(',', '')),
@@ -186,5 +240,5 @@ def test_the_page_zooms_and_steps_at_phone_width(large, tmp_path):
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     found = json.loads(re.search("<body>(.*)</body>", shown, re.S)[1])
     whole, zoomed = found.pop("counts")
-    assert found == {"overflow": 0, "broken": 0, "frame": "t = 2.5"}
+    assert found == {"overflow": 0, "cut": 0, "broken": 0, "frame": "t = 2.5"}
     assert zoomed / whole == pytest.approx(0.25, abs=0.02)

@@ -16,6 +16,7 @@ from .figures.canvas import COLOURS, evenly, limits
 from .figures.fields import MOST_EXPERIMENTS
 from .grids import grid, region_of
 from .traces import along, shown
+from .wording import state_name
 
 _MOST_READINGS = 200_000  # 17 bytes each on the page
 _FRAMES = 21
@@ -57,13 +58,13 @@ def films(outcome: Outcome) -> list[dict[str, Any]]:
             continue
         across, up, *others, last = field.domain
         count = 96 if region_of(field) else 48  # a region's outline cuts through the cells
-        at = grid(field.domain, {last: _FRAMES, up: count, across: count})
+        at = grid(field.domain, {last: _FRAMES, up: count, across: count}, linear=(across, up))
         place = "".join(f"{name} = {at[name]:.4g}, " for name in others)
         for state, values in field.values(**at).items():
             low, high = limits(values)
             found.append(
                 {
-                    "name": f"{state}[{experiment}]" if experiment else state,
+                    "name": state_name(state, experiment),
                     "axes": [(name, *field.domain[name]) for name in (across, up)],
                     "limits": (low, high),
                     "colours": [to_hex(colour) for colour in colormaps[COLOURS](np.linspace(0, 1, 9))],

@@ -16,7 +16,7 @@ from .._errors import InputError
 from .._records import Outcome
 from .._report import FORMAT
 from .archive import pack, unpack
-from .files import write_files, writing
+from .files import refusal, write_files, writing
 
 SUMMARY, REPORT = "result.json", "report.html"
 _REPORT_MARK = b'<meta name="generator" content="pdefit">'
@@ -33,10 +33,7 @@ def check_directory(directory: Path) -> None:
         TemporaryFile(dir=nearest).close()
         for path, is_ours in ((directory / SUMMARY, _summary), (directory / REPORT, _is_report)):
             if path.exists() and not is_ours(path):
-                raise InputError(
-                    f"Saving would replace {path}, which is not part of a saved fit. "
-                    "Move it, or choose another directory."
-                )
+                raise refusal(path, "part of a saved fit")
 
 
 def write(directory: Path, outcome: Outcome, summary: dict[str, Any], report: str) -> None:
@@ -56,6 +53,10 @@ def read(directory: Path) -> Outcome:
     remedy = "Restore the whole directory, or fit again."
     try:
         if not (directory / SUMMARY).exists():
+            if inner := min(directory.glob(f"*/{SUMMARY}"), default=None):
+                raise InputError(
+                    f"{directory} has its saved fits in folders. Name one, such as {inner.parent}."
+                )
             raise InputError(f"{directory} holds no saved fit. Give the directory that `fit -o` wrote.")
         summary = _summary(directory / SUMMARY)
         if summary is None:

@@ -11,7 +11,21 @@ from ..._records import Array, Band, Field, Mask, Outcome
 from ..._region import Region
 from ..escaping import figure_label
 from ..grids import Domain, grid, region_for, region_of, spans_decades
-from .canvas import BLUE, COLOURS, GREY, PANEL, Picture, evenly, heading, limits, panel, panels, scale_of
+from ..wording import state_name
+from .canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    PANEL,
+    Picture,
+    blank,
+    choose_scale,
+    evenly,
+    heading,
+    limits,
+    panel,
+    panels,
+)
 from .parts import painted, skin
 
 MOST_EXPERIMENTS = 6
@@ -25,7 +39,7 @@ def field_figures(outcome: Outcome) -> dict[str, Picture]:
         at = _points(field.domain, region)
         bands = field.bands(**at) if len(at) == 1 and outcome.kind == "fit" else {}
         for state, values in field.values(**at).items():
-            name = f"{state}[{experiment}]" if experiment else state
+            name = state_name(state, experiment)
             figures[f"field-{name}"] = _picture(name, at, values, bands.get(state), None, region)
             if len(at) == 2 and "t" in at and _has_surface(field, values):
                 figures[f"surface-{name}"] = _surface(name, at, values)
@@ -39,7 +53,7 @@ def _parts(experiment: str, field: Field, region: Region) -> dict[str, Picture]:
     last = {name: high for name, (_, high) in field.domain.items() if name not in region.coordinates}
     when = "".join(f", {name} = {value:.4g}" for name, value in last.items())
     found = field.values(**dict(zip(region.coordinates, triangles.mean(axis=1).T, strict=True)), **last)
-    named = {f"{state}[{experiment}]" if experiment else state: values for state, values in found.items()}
+    named = {state_name(state, experiment): values for state, values in found.items()}
     return {f"part-{name}": painted(name + when, region, triangles, own) for name, own in named.items()}
 
 
@@ -68,9 +82,10 @@ def _points(domain: Domain, region: Region | None) -> dict[str, Array]:
     """A line, a plane, or planes at a few values of the last coordinate."""
     names = list(domain)
     count = 100 if region else 50  # a region's outline cuts through the cells
+    linear = region.coordinates if region else ()
     if len(names) <= 2:
-        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 2 * count))
-    return grid(domain, {names[0]: count, names[1]: count, names[-1]: _SLICES})
+        return grid(domain, dict.fromkeys(names, 400 if len(names) == 1 else 2 * count), linear)
+    return grid(domain, {names[0]: count, names[1]: count, names[-1]: _SLICES}, linear)
 
 
 def _picture(
@@ -102,7 +117,7 @@ def _picture(
             mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style)
             heading(ax, figure_label(f"{last} = {at[last].flat[n]:.4g}"))
             ax.label_outer()
-            if region:
+            if region and ax.get_xscale() == "linear":
                 ax.locator_params(axis="x", nbins=2)
         figure.suptitle(title + "".join(figure_label(f", {other} = {at[other]:.4g}") for other in others))
     if region and set(region.coordinates) == set(list(at)[:2]):
@@ -133,7 +148,8 @@ def _curve(
             ax.set_ylim(low - 0.2 * (high - low), high + 0.2 * (high - low))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize=9)
-    ax.set(xlabel=figure_label(name), xscale=scale_of(points), xlim=(points[0], points[-1]))
+    choose_scale(ax, "x", points)
+    ax.set(xlabel=figure_label(name), xlim=(points[0], points[-1]))
 
 
 def _map(
@@ -143,7 +159,9 @@ def _map(
     mesh = ax.pcolormesh(x, y, values.T, shading="gouraud", rasterized=True, **style)
     if informed is not None and not informed.all():
         ax.contourf(x, y, 1.0 - informed.T, [0.5, 1.5], colors=[(1, 1, 1, 0.55)], hatches=["//"])
-    ax.set(xlabel=figure_label(across), ylabel=figure_label(up), xscale=scale_of(x), yscale=scale_of(y))
+    ax.set(xlabel=figure_label(across), ylabel=figure_label(up))
+    choose_scale(ax, "x", x)
+    choose_scale(ax, "y", y)
     if {across, up} <= {"x", "y", "z"} and 0.25 < np.ptp(x) / np.ptp(y) < 4:
         ax.set_box_aspect(np.ptp(y) / np.ptp(x))
     return mesh
@@ -155,8 +173,7 @@ def _has_surface(field: Field, values: Array) -> bool:
 
 
 def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
-    figure = Picture(figsize=PANEL)
-    figure.set_label(f"{name} as a surface over {', '.join(at)}")
+    figure = blank(PANEL, f"{name} as a surface over {', '.join(at)}", layout=None)
     ax: Any = figure.add_axes((0, 0.07, 0.96, 0.93), projection="3d")
     # With facets of unequal size, Matplotlib projects the uninitialised memory that pads them.
     kept = np.ix_(*(np.linspace(0, size - 1, min(size, 50)).round().astype(int) for size in values.shape))
@@ -166,4 +183,5 @@ def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
     ax.set(xlabel=across, ylabel=up, zlabel=figure_label(name, 20))
     ax.tick_params(labelsize=8)
     ax.locator_params(nbins=4)
+    ax.ticklabel_format(useOffset=False)
     return figure

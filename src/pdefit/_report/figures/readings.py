@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from ..._records import Array, Trace
 from ..escaping import figure_label
 from ..traces import along, residuals, shown, varying
-from .canvas import BLUE, GREY, ORANGE, PINK, Picture, evenly, heading, panel, panels, scale_of
+from .canvas import BLUE, GREY, ORANGE, PINK, Picture, choose_scale, evenly, heading, limits, panel, panels
 
 _MOST_PANELS = 12
 _MOST_DOTS = 3000  # in one panel; more only overprint
@@ -29,10 +29,21 @@ def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
         else:
             _parity(ax, group)
         heading(ax, figure_label(group[0].name) if len(group) == 1 else f"{len(group)} sensors")
+    columns = axes[0].get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
+    for ax, below in zip(axes, axes[columns:], strict=False):
+        if ax.get_xlabel() == below.get_xlabel():  # it would read as part of the next title
+            ax.set_xlabel("")
     keys = {key: mark for ax in axes for mark, key in zip(*ax.get_legend_handles_labels(), strict=True)}
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=4, frameon=False, markerscale=1.5)
+    figure.legend(
+        keys.values(),
+        keys,
+        loc="outside lower center",
+        ncols=3 if len(keys) > 4 else 4,
+        frameon=False,
+        markerscale=1.5,
+    )
     if len(groups) > _MOST_PANELS:
-        figure.suptitle(f"{_MOST_PANELS} of {len(traces):,} sensors", fontsize=11)
+        figure.suptitle(f"{_MOST_PANELS} of {len(traces):,} sensors", x=0.005, ha="left", fontsize=11)
     return {"sensors": figure}
 
 
@@ -41,9 +52,10 @@ def _series(ax: Axes, trace: Trace, coordinate: str) -> None:
     points = trace.points[coordinate][rows]
     _dots(ax, [trace], [rows], points, trace.values[rows])
     ax.plot(points, trace.fitted[rows], color=BLUE, lw=1.3, label="fit")
-    ax.set(xlabel=figure_label(coordinate), xscale=scale_of(points))
+    ax.set_xlabel(figure_label(coordinate))
+    choose_scale(ax, "x", points)
     if trace.relative:
-        ax.set_yscale(scale_of(trace.values))
+        choose_scale(ax, "y", trace.values)
 
 
 def _parity(ax: Axes, traces: Sequence[Trace]) -> None:
@@ -51,7 +63,8 @@ def _parity(ax: Axes, traces: Sequence[Trace]) -> None:
     fitted = _joined([trace.fitted for trace in traces], rows)
     values = _joined([trace.values for trace in traces], rows)
     _dots(ax, traces, rows, fitted, values)
-    ax.plot(*[[values.min(), values.max()]] * 2, color=BLUE, lw=1, label="fit")
+    ends = limits(values[~_joined([trace.spikes for trace in traces], rows)])
+    ax.plot(ends, ends, color=BLUE, lw=1, label="fit")
     ax.set(xlabel="fit", ylabel="reading")
 
 
@@ -66,15 +79,20 @@ def _joined(arrays: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndar
 def _dots(ax: Axes, traces: Sequence[Trace], rows: Sequence[np.ndarray], x: Array, y: Array) -> None:
     spikes = _joined([trace.spikes for trace in traces], rows)
     held_out = _joined([trace.held_out for trace in traces], rows) & ~spikes
-    size = 6 if x.size < 200 else 3
+    size = 9 if x.size < 40 else 6 if x.size < 200 else 3
+    # A glitch of 9999 would flatten all the other readings, so it is drawn at the edge.
+    low, high = limits(y[~spikes]) if not spikes.all() else limits(y)
+    drawn = np.clip(y, low - (high - low) / 2, high + (high - low) / 2)
     for chosen, label, colour, marker in (
         (~(spikes | held_out), "reading", GREY, "."),
         (held_out, "held out", ORANGE, "."),
-        (spikes, "spike", PINK, "X"),
+        (spikes & (y == drawn), "spike", PINK, "X"),
+        (y > drawn, "spike, far above", PINK, "^"),
+        (y < drawn, "spike, far below", PINK, "v"),
     ):
         if chosen.any():
-            width = 6 if marker == "X" else size
-            ax.plot(x[chosen], y[chosen], marker, ms=width, mew=0, color=colour, label=label, rasterized=True)
+            width = size if marker == "." else 6
+            ax.plot(x[chosen], drawn[chosen], marker, ms=width, mew=0, c=colour, label=label, rasterized=True)
 
 
 def residual_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
@@ -111,7 +129,8 @@ def _residual_map(figure: Picture, ax: Axes, traces: Sequence[Trace], coordinate
     )
     labelled = evenly(range(len(traces)), 11)
     ax.set_yticks(labelled, [figure_label(traces[n].name, 18) for n in labelled], fontsize=8)
-    ax.set(xlabel=figure_label(coordinate), xscale=scale_of(edges))
+    ax.set_xlabel(figure_label(coordinate))
+    choose_scale(ax, "x", edges)
 
 
 def _residual_dots(ax: Axes, traces: Sequence[Trace]) -> None:
@@ -121,7 +140,8 @@ def _residual_dots(ax: Axes, traces: Sequence[Trace]) -> None:
     _dots(ax, traces, rows, x, _joined([residuals(trace) for trace in traces], rows))
     ax.axhspan(-1.96, 1.96, color=BLUE, alpha=0.1, lw=0)
     ax.axhline(0, color=BLUE, lw=1)
-    ax.set(xlabel=figure_label(shared[-1]) if shared else "fit", xscale=scale_of(x))
+    ax.set_xlabel(figure_label(shared[-1]) if shared else "fit")
+    choose_scale(ax, "x", x)
 
 
 def _histogram(traces: Sequence[Trace]) -> Picture:
