@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import InputError
-from ._pinn.numerics import engine_numerics
+from ._pinn.numerics import engine_numerics, require_lockstep
 from ._problem import Problem, read_problem, require_forward
 from ._readings import Readings, read
 from ._records import Outcome, Progress
@@ -51,6 +51,7 @@ def solve(
 
 
 def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
+    require_lockstep(problem.settings)
     checkpoint = None
     if problem.settings.checkpoint:
         checkpoint = Checkpoint(problem, readings.runs, write_file)

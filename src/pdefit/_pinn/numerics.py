@@ -9,7 +9,9 @@ import jax
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from .._errors import InputError
 from .._optimize import BATCH, Devices, Host, Mesh
+from .._problem import Settings
 from .network import Network, Order, gradients, jets
 
 # Below this a step takes under 10 ms on two cores, and a GPU would spend as long on launches and transfers.
@@ -22,6 +24,13 @@ def chosen_devices(setting: str, network: Network) -> Devices:
     if setting == "auto" and network.size >= _GPU_WEIGHTS and jax.default_backend() == "gpu":
         return Mesh(tuple(jax.local_devices()[:1]))
     return Host()
+
+
+def require_lockstep(settings: Settings) -> None:
+    """Processes that share a fit must take the same steps, so none may act on its own clock."""
+    timed = [name for name in ("max_seconds", "checkpoint") if getattr(settings, name)]
+    if timed and settings.devices == "all" and jax.process_count() > 1:
+        raise InputError(f"A fit that several processes share cannot have '{timed[0]}'. Remove that setting.")
 
 
 @cache

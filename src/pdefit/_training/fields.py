@@ -1,6 +1,7 @@
 """The solutions and unknown functions that a fit hands over, with what their bands need."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._pinn.solution import Solution, Trained
 from .._records import Array
 from .polish import polish
 from .polished import Polished
-from .rounds import train_round
+from .rounds import ROUND, train_round
 from .settling import Ending
 from .trainer import Trainer
 from .uncertainty import Uncertainty, directions
@@ -44,13 +45,15 @@ def solutions(ending: Ending, doubt: Uncertainty | None) -> dict[str, Solution]:
 
 def _finished(trainer: Trainer, polished: Polished) -> Polished:
     """Train on with the unknowns held, under an equation just strong enough to bridge the readings."""
-    trainer.point = Point(trainer.point.local, polished.point.shared)
+    # Any one of the processes that shared the fit may ask for its field, so this one works alone.
+    alone = replace(trainer.shape, hardware="auto") if trainer.shape.hardware == "all" else trainer.shape
+    trainer.adopt(alone, Point(trainer.point.local, polished.point.shared))
     trainer.plenty, limit, strength = 8, trainer.work + _FINISHING_WORK, min(polished.strength / 30, 0.2)
-    trainer.density = max(trainer.density, 1.3)
+    trainer.density, trainer.slipped = max(trainer.density, 1.3), True
     best = polished
     while best.misfit > _FINE and trainer.work < limit:
         for _ in range(5):
-            train_round(trainer, strength / 5, 12, hold=True)
+            train_round(trainer, strength / 5, ROUND, hold=True)
         latest = polish(trainer, strength, 2, adapt=False)
         stalled = latest.misfit > 0.85 * best.misfit
         best = min(best, latest, key=lambda candidate: candidate.misfit)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._pinn.layout import far_ends
 from .._pinn.physics import divisible
+from .._pinn.places import scatter
 from .._pinn.trial import reframed, widened
 from .polished import Polished
 from .start import measured_states
@@ -19,10 +20,27 @@ _MOST_BYTES = 1.2e9  # of the windows' normal matrices, which are held twice
 def grow(trainer: Trainer, polished: Polished, times: int) -> bool:
     """Split the worst windows or widen all networks, as suits the problem. False if neither is possible."""
     coordinates = trainer.shape.frames[0].coordinates
-    evolves = len(coordinates) == 1 or (coordinates[1:] == ("t",) and times % 2 == 1)
+    evolves = len(coordinates) == 1 or (
+        coordinates[-1] == "t" and ((len(coordinates) == 2 and times % 2 == 1) or _busy_in_time(polished))
+    )
     many = trainer.shape.windows > 8 * len(trainer.shape.runs)
     first, second = (_split, _widen) if evolves or many else (_widen, _split)
     return first(trainer, polished) or second(trainer, polished)
+
+
+def _busy_in_time(polished: Polished) -> bool:
+    """Whether the solution bends along time, within a window, about as much as along any other axis."""
+    trained, rng, step = polished.trained(0), np.random.default_rng(0), 0.05
+    windows = trained.frame.windows
+    bends = np.zeros(len(trained.frame.axes))
+    for axes in windows[:: 1 + len(windows) // 8]:
+        points = scatter(axes, 256, rng, trained.frame.region)
+        for n, axis in enumerate(axes):
+            middle = np.clip(axis.unit(points[axis.name]), step - 1, 1 - step)
+            a, b, c = (trained.values(points | {axis.name: axis.point(middle + s)}) for s in (-step, 0, step))
+            bends[n] += np.sum(np.abs(a - 2 * b + c).T / trained.frame.spread)
+    print("BENDS", bends / bends.max())
+    return bool(bends[-1] > 0.5 * bends.max())
 
 
 def _widen(trainer: Trainer, _: Polished) -> bool:

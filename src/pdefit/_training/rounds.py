@@ -13,6 +13,7 @@ from .._pinn.thinning import thinned
 from .._records import Array
 from .trainer import Trainer, nominal_seconds
 
+ROUND = 6  # steps on one sample of rows; more would fit the sample rather than the equation
 PART = 4  # windows of a long record that are trained together
 
 
@@ -28,7 +29,7 @@ def train_round(
     size = PART if trainer.long_record else windows
     data, sheets = _by_part(trainer.data(), size), _by_part(trainer.physics() if strength else [], size)
     chart, _ = trainer.chart(tangent=False)
-    most = max(BATCH if trainer.dense else 2 * BATCH, trainer.points * 2 // 3 // BATCH * BATCH)
+    most = max(BATCH if trainer.frugal else 2 * BATCH, trainer.points * 2 // 3 // BATCH * BATCH)
     began, damping, ends = trainer.point.shared, trainer.damping, []
     for first in range(0, size if lead else windows, size):
         readings = [thinned(b, b.residual(trainer.point), most, trainer.rng) for b in data.pop(first, [])]

@@ -11,14 +11,13 @@ from .growth import grow, move_far_edges, rescale_hidden_states
 from .identify import unfixed_constants
 from .polish import next_strength, polish
 from .polished import Polished
-from .rounds import follow, train_round
+from .rounds import ROUND, follow, train_round
 from .settling import Ending, compared, state_samples, unsettled
 from .start import keep_signs, warm_up
 from .tangent import FIRM, USUAL_STRENGTH
 from .trainer import NOISY, Trainer
 
 BUDGET = 36.0  # nominal seconds, for a problem of up to ten windows
-_ROUND = 6  # steps on one sample of rows
 
 _log = logging.getLogger("pdefit")
 
@@ -83,6 +82,7 @@ class Course:
                 break
             if after.fresh.defect > 2 * after.defect:
                 trainer.density, trainer.plenty = min(1.3 * trainer.density, 4.0), min(2 * trainer.plenty, 16)
+                trainer.slipped = True
             if stage > 2 and not trainer.long_record:
                 trainer.plenty = max(trainer.plenty, 8)
             slow = (rounds >= 3 and before.fresh.defect < 2 * after.fresh.defect) or (cramped and level)
@@ -149,7 +149,7 @@ class Course:
 
     def practise(self, rounds: int) -> None:
         for _ in range(rounds):
-            steps = 4 if self.trainer.long_record and rounds == 1 else _ROUND
+            steps = 4 if self.trainer.long_record and rounds == 1 else ROUND
             train_round(self.trainer, self.training_strength, steps, hold=self.trainer.holds_shared)
             if self.trainer.work > self.budget:
                 break

@@ -58,7 +58,8 @@ class Trainer:
         self.variance = 1e-4 * shape.windows / max(self.sensors.count, 1)  # of a weighted reading
         self.damping = 1e-2
         self.plenty = 4  # candidates for each collocation point
-        self.density = 1.0  # of collocation points, raised when the network slips between them
+        self.slipped = False  # whether the networks have met the equation only at their own points
+        self.density = 1.0  # of collocation points, raised each time they do
         self.work = 0.0  # nominal seconds, counted and not timed, so that a seed always gives the same result
         self.misfit = np.inf  # of the readings in the last step, as a share of the signal
         self.polished_misfit = self.least_misfit = np.inf
@@ -79,15 +80,15 @@ class Trainer:
         return self.shape.windows > 12 and self.sensors.count > 20 * self.shape.windows
 
     @property
-    def dense(self) -> bool:
+    def frugal(self) -> bool:
         """Whether readings so far outnumber the weights that fewer rows keep a network from slipping."""
-        return self.density == 1 and self.sensors.count > 10 * self.shape.network.size * self.shape.windows
+        return not self.slipped and self.sensors.count > 10 * self.shape.network.size * self.shape.windows
 
     @property
     def points(self) -> int:
         """Collocation rows in each window."""
         frame = self.shape.frames[0]
-        needed = (1.4 if self.dense else 2.1) * min(self.shape.network.size, _MOST_FREE)
+        needed = (1.4 if self.frugal else 2.1) * min(self.shape.network.size, _MOST_FREE)
         if len(frame.axes) == 1:
             needed = 100 * len(frame.states)
         return self.settings.points or BATCH * int(np.ceil(self.density * needed / BATCH))

@@ -1,0 +1,142 @@
+"""A fit spread over several devices or processes gives the answer of one. As a script, this is each process."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import islice
+
+import jax
+import numpy as np
+import pytest
+from fitting import KAPPA, assert_recovers, rod, rod_problem, rod_readings
+
+import pdefit
+from pdefit._optimize import Host, Mesh, Recomputed, levenberg_marquardt
+from pdefit._pinn import numerics, trial
+from pdefit._pinn.blocks import Chart
+from pdefit._pinn.network import Network
+from pdefit._pinn.observations import Observations
+from pdefit._readings import read
+from pdefit._training import Journal
+from pdefit._training.start import first_shape
+from pdefit._training.trainer import Trainer
+
+
+def problem(devices):
+    settings = {"devices": devices, "windows": 2, "layers": [10, 10, 10]}
+    return rod_problem(data=rod_readings(noise=0.01), settings=settings)
+
+
+def first_steps(devices):
+    """Few enough that rounding errors have not yet grown, and the first block's Jacobian."""
+    own = problem(devices)
+    runs, rng = read(own).runs, np.random.default_rng(0)
+    nothing = Observations([replace(run, series=()) for run in runs])
+    with numerics.engine_numerics():
+        trainer = Trainer(first_shape(runs, own.settings), nothing, own.settings, Journal(), rng)
+        objective = trainer.objective(trainer.data(), trainer.collocation(trainer.pool()), 0.1, Chart())
+        *_, last = islice(levenberg_marquardt(objective, trainer.point, 1e-2), 3)
+        return last.point.flat, objective.blocks[0].linear(last.point).local[0]
+
+
+def answer(devices):
+    point, jacobian = first_steps(devices)
+    result = pdefit.fit(problem(devices))
+    return {
+        "point": point.tolist(),
+        "shards": len({str(where) for where in shards(next(iter(jacobian.batches)))}),
+        "valid": result.valid,
+        "kappa": result.params["kappa"].value,
+        "stderr": result.params["kappa"].stderr,
+        "middle": float(result.solution(x=0.5, t=2.0)),
+    }
+
+
+def shards(batch):
+    return batch.sharding.devices_indices_map(batch.shape).values()
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return answer("cpu")
+
+
+def launched(count, devices_each):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices_each)}
+    commands = [[sys.executable, __file__, f"127.0.0.1:{port}", str(count), str(n)] for n in range(count)]
+    processes = [subprocess.Popen(c, env=environment, stdout=subprocess.PIPE, text=True) for c in commands]
+    try:
+        outputs = [process.communicate(timeout=240)[0] for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+            process.communicate()
+    assert [process.returncode for process in processes] == [0] * count
+    return [json.loads(output.splitlines()[-1]) for output in outputs]
+
+
+def assert_same(found, alone):
+    assert found["point"] == pytest.approx(alone["point"], abs=1e-8)
+    assert found["valid"]
+    assert found["kappa"] == pytest.approx(alone["kappa"], abs=0.02 * alone["stderr"])
+    assert found["stderr"] == pytest.approx(alone["stderr"], rel=0.01)
+    assert found["kappa"] == pytest.approx(KAPPA, abs=3 * found["stderr"])
+    assert found["middle"] == pytest.approx(rod(0.5, 2.0), rel=0.01)
+
+
+def test_three_devices_share_the_rows(alone):
+    (found,) = launched(1, 3)
+    assert found["shards"] == 3
+    assert_same(found, alone)
+
+
+def test_two_processes_share_the_rows(alone):
+    first, second = launched(2, 1)
+    assert first == second
+    assert first["shards"] == 2
+    assert "cannot have 'max_seconds'" in first["refusal"]
+    assert_same(first, alone)
+
+
+@pytest.mark.parametrize("small", [Host(room=1e4), "mesh"])
+def test_a_jacobian_too_large_to_keep_gives_the_same_steps(alone, monkeypatch, small):
+    if small == "mesh":
+        small = Mesh(jax.local_devices()[:1])
+        vars(small)["room"] = 1e4
+    monkeypatch.setattr(trial, "chosen_devices", lambda *_: small)
+    point, jacobian = first_steps("auto")
+    assert isinstance(jacobian.batches, Recomputed)
+    assert point == pytest.approx(alone["point"], abs=1e-8)
+
+
+def test_only_a_large_network_goes_to_a_gpu(monkeypatch):
+    small, large = Network((2, 12, 12, 12, 1)), Network((3, 22, 22, 22, 3))
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    chosen = [numerics.chosen_devices(*each) for each in [("auto", small), ("auto", large), ("cpu", large)]]
+    assert list(map(type, chosen)) == [Host, Mesh, Host]
+
+
+def test_a_fit_moves_to_the_mesh_with_a_sketch_of_a_large_network(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(numerics, "_GPU_WEIGHTS", 300)
+    monkeypatch.setattr("pdefit._training.trainer._MOST_FREE", 250)
+    assert_recovers(pdefit.fit(rod_problem(data=rod_readings(noise=1e-3))), 2e-3, kappa=KAPPA)
+
+
+if __name__ == "__main__":
+    address, count, rank = sys.argv[1], *map(int, sys.argv[2:])
+    found = {}
+    if count > 1:
+        jax.distributed.initialize(
+            address, count, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+        )
+        with pytest.raises(pdefit.InputError) as refusal:
+            pdefit.fit(problem("all"), max_seconds=100)
+        found["refusal"] = str(refusal.value)
+    print(json.dumps(found | answer("all")))
