@@ -77,10 +77,17 @@ def test_spellings_give_the_clean_numbers(spelling):
     assert sensors(SPELLINGS[spelling]) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(encoding):
     found = understand(("t,x=0.1µm (°C),x=0.25µm (°C)\n" + BODY).encode(encoding))
     assert "x in μm, u in °C" in found.understood[-1]
+
+
+@pytest.mark.parametrize("sign", ["−", "–"])
+def test_valid_utf8_is_never_taken_for_another_encoding(sign):
+    text = f"# coding: cp1252\nt,x=1,x=2\n0,{sign}2.25,1\n1,4.75,2\n"
+    for content in (text, text.partition("\n")[2]):
+        assert sensors(content)[0] == (1, [0, 1], [-2.25, 4.75])
 
 
 def test_what_is_left_out_is_listed_by_line():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import from_path
 
 from .._errors import InputError
 from .cells import is_value, spread
@@ -14,7 +14,8 @@ from .layout import COMMENT_MARKS, Sheet, lay_out
 from .names import known_unit
 from .table import MAX_CELLS, Table, check_size
 
-# Left to choose among all encodings, the library takes a lone `°C` in cp1252 for Chinese.
+# The first of these that decodes a file is taken. Given a sample to judge as prose, or more encodings,
+# the library takes a minus sign in UTF-8 for cp1252, and a `°C` in cp1252 for Chinese.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|", _SPACES)
@@ -27,7 +28,9 @@ _PLAIN = re.compile(r"[-+\d\s.,eE]*")
 
 
 def read_text(path: Path) -> Table:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100).best()
+    decoded = from_path(
+        path, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
     text = str(decoded or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
     if not text or "\0" in text:
         raise InputError(
