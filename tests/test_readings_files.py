@@ -190,6 +190,16 @@ def test_unclear_dates_are_refused(stamps, cause):
         times(stamps)
 
 
+def test_an_empty_stamp_does_not_hide_midnight():
+    with pytest.raises(InputError, match=r"line 5.*midnight"):
+        times(["23:58:00", "23:59:00", "", "00:01:00"])
+
+
+def test_an_empty_range_of_dates_is_refused():
+    with pytest.raises(InputError, match="is not a range"):
+        times(["2024-01-01", "2024-01-02"], where={"Date": []})
+
+
 def test_day_and_clock_in_two_columns():
     text = "Date,Time,u\n2024-01-31,23:30,1\n2024-02-01,00:30,2\n"
     assert sensors(text, equation="u_t = k*u") == [(None, [0, 3600], [1, 2])]
@@ -236,9 +246,19 @@ def test_binary_formats(tmp_path, name, save):
         understand(HEADER + BODY, name)
 
 
+@pytest.mark.parametrize("count", [10, 60_000])
+def test_single_precision_positions_are_the_decimals_that_were_meant(count):
+    long = {
+        "x": np.float32([0.1, 0.3]).repeat(count),
+        "t": np.tile(np.arange(count), 2),
+        "u": np.ones(2 * count),
+    }
+    assert [x for x, _, _ in sensors(long)] == [0.1, 0.3]
+
+
 def test_a_missing_reader_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(InputError, match=r'needs openpyxl.*pip install ".\[formats\]"'):
+    with pytest.raises(InputError, match=r"needs openpyxl.*pip install 'pdefit\[formats\]'"):
         understand("anything", "a.xlsx")
 
 

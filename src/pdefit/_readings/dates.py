@@ -206,10 +206,11 @@ def _day(text: str, order: str) -> dt.datetime | None:
 
 def _check_midnight(ticks: Array) -> None:
     day = 86_400e6
-    back = np.flatnonzero(np.diff(ticks) < -day / 2)
+    rows = np.flatnonzero(~np.isnan(ticks))
+    back = rows[1:][np.diff(ticks[rows]) < -day / 2]
     if len(back) and np.nanmin(ticks) >= 0 and np.nanmax(ticks) < day:
         raise BadCell(
-            int(back[0]) + 1,
+            int(back[0]),
             "is far earlier than the row above, and has no date to tell whether midnight passed. "
             'Add the dates or, if all is one day, date_format = "%H:%M:%S" to the [[data]] entry.',
         )

@@ -12,11 +12,15 @@ from .table import Table, check_size, listing
 
 Measured = Callable[[Sequence[str]], list[int]]  # which of these names the problem reads as measurements
 
+_MOST_POSITIONS = 100_000  # a column with more distinct values holds readings, and is slow to respell
+
 
 def as_column(values: NDArray[Any]) -> NDArray[Any]:
     """Floats, dates or texts: the kinds that a Table holds."""
     if values.dtype == np.float32:  # so that a position of 0.1 does not become 0.10000000149
-        return values.astype(str).astype(float) if len(values) <= 100_000 else values.astype(float)
+        distinct, rows = np.unique(values, return_inverse=True)
+        if len(distinct) <= _MOST_POSITIONS:
+            return distinct.astype(str).astype(float)[rows]
     if values.dtype.kind in "fiub":
         return values.astype(float)
     if values.dtype.kind == "m":

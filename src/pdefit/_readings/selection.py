@@ -79,6 +79,6 @@ def _by_date(table: Table, indices: Sequence[int], wanted: Any, rule: str, date_
 
 
 def _ends(options: Sequence[float], table: Table, rule: str) -> tuple[float, float]:
-    if len(options) > 2 or options[0] > options[-1]:
+    if len(options) not in (1, 2) or options[0] > options[-1]:
         raise InputError(f"{table.source}: {rule} is not a range. Give one value, or [low, high].")
     return options[0], options[-1]

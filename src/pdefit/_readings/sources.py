@@ -133,7 +133,7 @@ def _from_binary(path: Path, kind: str, entry: Data, measured: Measured) -> Tabl
         raise
     except ImportError as error:
         raise InputError(
-            f'{path}: reading {kind} files needs {error.name}. Install it with: pip install ".[formats]"'
+            f"{path}: reading {kind} files needs {error.name}. Install it with: pip install 'pdefit[formats]'"
         ) from None
     except Exception as error:  # these libraries raise a dozen kinds of error on a damaged file
         cause = str(error).partition("\n")[0].partition(". ")[0]

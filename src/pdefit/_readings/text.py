@@ -28,10 +28,8 @@ _PLAIN = re.compile(r"[-+\d\s.,eE]*")
 
 
 def read_text(path: Path) -> Table:
-    decoded = from_path(
-        path, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
-    ).best()
-    text = str(decoded or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
+    decoded = from_path(path, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False)
+    text = str(decoded.best() or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
     if not text or "\0" in text:
         raise InputError(
             f"{path} is not a text table. Save it as CSV in UTF-8, or give it its format's extension."
