@@ -10,7 +10,12 @@ from typing import TypeVar
 class Expr:
     """A node. Hashes are kept, since definitions and derivatives share subtrees many times over."""
 
-    __match_args__: tuple[str, ...]
+    _key: tuple[object, ...]
+    _hash: int
+
+    def __post_init__(self) -> None:
+        key = (type(self).__name__, *vars(self).values())
+        vars(self).update(_key=key, _hash=hash(key))
 
     @property
     def children(self) -> tuple["Expr", ...]:
@@ -28,14 +33,6 @@ class Expr:
     def depth(self) -> int:
         return 1 + max((child.depth for child in self.children), default=0)
 
-    @cached_property
-    def _key(self) -> tuple[object, ...]:
-        return (type(self).__name__, *(getattr(self, name) for name in self.__match_args__))
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self._key)
-
     def __hash__(self) -> int:
         return self._hash
 
@@ -43,6 +40,10 @@ class Expr:
         return self is other or (
             isinstance(other, Expr) and self._hash == other._hash and self._key == other._key
         )
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A kept hash must not travel: texts hash differently in every process."""
+        return type(self), self._key[1:]
 
 
 @dataclass(frozen=True, eq=False)
