@@ -2,6 +2,10 @@
 
 import json
 import math
+import os
+import pickle
+import subprocess
+import sys
 
 import pytest
 
@@ -83,6 +87,23 @@ def test_an_experiment_has_its_own_constants_conditions_and_unknowns():
         problem.with_values({"h[one]": 1})
 
 
+@pytest.mark.parametrize("term", ["u(t = 0)", "u(t=0.0)", "u( t=0e0 )"])
+def test_an_experiment_replaces_a_condition_however_its_position_is_spelled(term):
+    problem = Problem(
+        "u_t = -u", conditions=["u(t=0) = 1"], experiments={"a": {"conditions": [f"{term} = 7"]}}
+    )
+    assert [c.text for c in problem.models["a"].conditions] == [f"{term} = 7"]
+
+
+def test_a_problem_pickled_in_another_process_is_the_same_problem():
+    script = (
+        "import pickle, sys, pdefit;"
+        "sys.stdout.buffer.write(pickle.dumps(pdefit.Problem('u_t = u_xx', conditions=['u(x=0) = 1'])))"
+    )
+    sent = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "1"})
+    assert pickle.loads(sent).models[""] == model("u_t = u_xx", conditions=["u(x=0) = 1"])
+
+
 def test_a_function_set_to_a_number_may_still_be_differentiated():
     problem = Problem("u_t = k_x*u_x + k*u_xx", unknowns={"k": {"of": ["x"]}}, conditions=["k(x=0) = 2"])
     found = problem.with_values({"k": 2}).models[""]
@@ -119,6 +140,8 @@ def test_a_function_set_to_a_number_may_still_be_differentiated():
         ("u_t = 1", {"domain": {"t": (0, "--inf")}}, "must be a number"),
         ("u_t = 1", {"constants": {"a": 10**400}}, "too large"),
         ("u_t = 1", {"settings": {"sead": 1}}, "Did you mean 'seed'"),
+        ("u_t = 1", {"settings": {"seed": "3"}}, "whole number .*, without quotes"),
+        ("u_t = k", {"unknowns": {"k": {"each": "true"}}}, "true or false, without quotes"),
         ("u_t = 1", {"settings": {"optimizer": "sgd"}}, "adam-lbfgs"),
         ("u_t = 1", {"data": ["a.csv", "b.csv"]}, "each needs an experiment name"),
     ],
@@ -181,16 +204,24 @@ def test_a_value_of_any_type_is_taken_or_refused(key, tmp_path):
             r"inside \[domain\]. Move it",
         ),
         ('equations = "u_t = 1"\n[[data]]\nfiles = "a.csv"', "entry 1 has an unknown key 'files'"),
+        ('equations =\xa0"u_t = 1"', r"line 1.*That place holds NO-BREAK SPACE"),
+        ("equations = [“u_t = 1”]", "That place holds LEFT DOUBLE QUOTATION MARK"),
+        ('equations = "u_t = 1"\ndata = "C:\\Users\\a.csv"', r"line 2.*Write a path with /"),
         ("#" * 1_000_001, "the limit for a problem file"),
         (None, "Cannot read .*Check the path"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_faulty_files(text, message, tmp_path):
     if text is not None:
-        (tmp_path / "problem.toml").write_text(text)
+        (tmp_path / "problem.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         read_problem(tmp_path / "problem.toml")
+
+
+def test_what_is_no_path_is_refused():
+    with pytest.raises(InputError, match="must be a Problem, or the path of a problem file"):
+        read_problem({"equations": "u_t = 1"})
 
 
 def test_data_paths_are_relative_to_the_file_and_exported_as_names(tmp_path):

@@ -123,6 +123,11 @@ def test_the_table_takes_the_columns_of_the_data_entry(tmp_path):
     assert_reads_back(problem, 303)
 
 
+def test_a_pattern_whose_number_is_converted_leaves_the_table_long():
+    data = Data("later.csv", {"time": "t", "T{x}cm": "u(x=x/100)"})
+    assert list(simulate(decay(data=data), TRUTH)) == ["x", "t", "u"]
+
+
 def test_a_measured_input_drives_the_simulation():
     logged = {"time": [0.0, 1.0, 2.0], "amps": [0.0, 2.0, 2.0]}
     problem = Problem(

@@ -58,10 +58,7 @@ def simulate(
     """
     import pandas as pd
 
-    if not isinstance(problem, Problem):
-        if not isinstance(problem, str | PathLike):
-            raise checking.refuse("The problem", problem, "a Problem, or the path of a problem file")
-        problem = read_problem(problem)
+    problem = problem if isinstance(problem, Problem) else read_problem(problem)
     noise = checking.number(noise, "noise")
     if noise < 0:
         raise checking.refuse("noise", noise, "a standard deviation, zero or above")
@@ -209,7 +206,7 @@ def _as_in_data(problem: Problem, run: Run, listed: Mapping[str, Array]) -> list
             expr = parse(column.input or column.reads, model.scope).expr
             outputs.append(_Output(header, _plain(expr), column, False))
             continue
-        if fields and column.at:
+        if fields and (column.at or re.search(rf"\b{fields[0]}\s*=", column.reads)):
             return []
         at = {name: parse(str(place), model.scope).expr for name, place in column.at.items()}
         if not fields:

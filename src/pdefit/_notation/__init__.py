@@ -3,7 +3,7 @@
 from .calculus import differentiate, fix, free_coordinates, partial
 from .evaluate import evaluate
 from .parse import RESERVED, Parsed, Scope, parse, parse_number
-from .syntax import survey
+from .syntax import respelled, survey
 from .tree import (
     ONE,
     ZERO,
@@ -57,6 +57,7 @@ __all__ = [
     "parse_number",
     "partial",
     "power",
+    "respelled",
     "rewrite",
     "subtract",
     "survey",

@@ -78,6 +78,12 @@ def sides(text: str) -> tuple[ast.expr, ...]:
     return trees
 
 
+def respelled(text: str) -> str:
+    """The text with one spelling for its spaces, signs and numbers, to compare it with another."""
+    tokens = _TOKEN.finditer(text.translate(_TYPESET))
+    return " ".join(repr(float(token[0])) if token.lastgroup == "number" else token[0] for token in tokens)
+
+
 def too_deep(text: str) -> InputError:
     return InputError(f"{excerpt(text)} nests deeper than the limit of {MAX_NESTING} levels. Simplify it.")
 

@@ -1,9 +1,10 @@
 """What the user states: plain, checked, immutable values."""
 
 from .completeness import conditions_along, free_edges, is_singular, orders, require_forward, require_values
+from .file import read_problem
 from .model import Model, Relation, Sensor
 from .parts import Column, Data, Experiment, Settings, Unknown
-from .problem import Problem, read_problem
+from .problem import Problem
 from .sampling import MAX_VALUES, sample_points, sample_reads
 
 __all__ = [

@@ -69,14 +69,18 @@ def number(value: Any, where: str, *, finite: bool = True, positive: bool = Fals
 
 def whole(value: Any, where: str, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise refuse(where, value, f"a whole number from {low:,} to {high:,}")
+        raise refuse(where, value, _unquoted(f"a whole number from {low:,} to {high:,}", value))
     return int(value)
 
 
 def flag(value: Any, where: str) -> bool:
     if not isinstance(value, bool):
-        raise refuse(where, value, "true or false")
+        raise refuse(where, value, _unquoted("true or false", value))
     return value
+
+
+def _unquoted(wanted: str, value: Any) -> str:
+    return f"{wanted}, without quotes" if isinstance(value, str) else wanted
 
 
 def choice(value: Any, where: str, *options: str) -> str:

@@ -1,25 +1,20 @@
-"""The Problem, and the problem file."""
+"""The Problem: what the user states, checked and parsed into a Model for each experiment."""
 
-import dataclasses
 import math
-import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from .._errors import InputError, excerpt, suggestion
-from .._notation import Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, survey
+from .._notation import Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, respelled, survey
 from . import checking as check
 from .export import plain
 from .model import Model, condition, constrains, equation, plain_names
 from .parts import Data, Experiment, Settings, Unknown, constants
 from .sampling import sample_points, sample_reads
 
-MAX_FILE_BYTES = 1_000_000
 _USUAL_COORDINATES = ("x", "y", "z", "r", "t")
 
 
@@ -310,51 +305,5 @@ def _miscount(states: tuple[str, ...], equations: Sequence[str], declared: list[
 
 
 def _subject(text: str) -> str:
-    """A condition's leading term, `u(x=0)`, without spaces."""
-    return "".join(text.partition(")")[0].split())
-
-
-def _refuse_misplaced(entries: Mapping[str, Any], path: Path) -> None:
-    """TOML puts a key into the section above it, which surprises most people once."""
-    for section, table in entries.items():
-        for key in ("equations", "conditions", "periodic", "states"):
-            if isinstance(table, dict) and isinstance(table.get(key), list):
-                raise InputError(f"{path}: '{key}' is inside [{section}]. Move it above the first [section].")
-
-
-def read_problem(path: str | PathLike[str]) -> Problem:
-    """Read a TOML problem file. Its data paths are relative to it."""
-    path = Path(path)
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(
-                f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a problem file. Is it the data?"
-            )
-        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not a TOML problem file in UTF-8: {error}. Correct it and save it again."
-        ) from None
-    check.known_keys(entries, [key.name for key in dataclasses.fields(Problem)], str(path))
-    _refuse_misplaced(entries, path)
-    if "equations" not in entries:
-        raise InputError(f'{path} has no equations. Add, at its top: equations = ["u_t = kappa*u_xx"]')
-    data = entries.get("data", [])
-    entries["data"] = [
-        {"file": e} if isinstance(e, str) else e for e in (data if isinstance(data, list) else [data])
-    ]
-    try:
-        if "mesh" in check.table(entries.get("region", {}), "[region]"):
-            entries["region"]["mesh"] = path.parent / check.text(entries["region"]["mesh"], "[region]: mesh")
-        for n, entry in enumerate(entries["data"], 1):
-            if "file" in check.table(entry, f"[[data]] entry {n}"):
-                entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")
-            entries["data"][n - 1] = check.build(Data, entry, f"[[data]] entry {n}")
-        if "checkpoint" in (settings := check.table(entries.get("settings", {}), "[settings]")):
-            place = os.path.join(path.parent, check.text(settings["checkpoint"], "[settings]: checkpoint"))
-            entries["settings"] = {**settings, "checkpoint": place}
-        return Problem(**entries)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    """A condition's leading term, `u(x=0)`, however its spaces and numbers are written."""
+    return respelled(text.partition(")")[0])

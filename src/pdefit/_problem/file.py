@@ -1,0 +1,90 @@
+"""A TOML problem file to a Problem."""
+
+import dataclasses
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from .._errors import InputError
+from . import checking as check
+from .parts import Data
+from .problem import Problem
+
+MAX_FILE_BYTES = 1_000_000
+
+
+def read_problem(path: str | PathLike[str]) -> Problem:
+    """Read a TOML problem file. Its data paths are relative to it."""
+    if not isinstance(path, str | PathLike):
+        raise check.refuse("The problem", path, "a Problem, or the path of a problem file")
+    path = Path(path)
+    entries = _entries(path)
+    check.known_keys(entries, [key.name for key in dataclasses.fields(Problem)], str(path))
+    _refuse_misplaced(entries, path)
+    if "equations" not in entries:
+        raise InputError(f'{path} has no equations. Add, at its top: equations = ["u_t = kappa*u_xx"]')
+    data = entries.get("data", [])
+    entries["data"] = [
+        {"file": e} if isinstance(e, str) else e for e in (data if isinstance(data, list) else [data])
+    ]
+    try:
+        if "mesh" in check.table(entries.get("region", {}), "[region]"):
+            entries["region"]["mesh"] = path.parent / check.text(entries["region"]["mesh"], "[region]: mesh")
+        for n, entry in enumerate(entries["data"], 1):
+            if "file" in check.table(entry, f"[[data]] entry {n}"):
+                entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")
+            entries["data"][n - 1] = check.build(Data, entry, f"[[data]] entry {n}")
+        if "checkpoint" in (settings := check.table(entries.get("settings", {}), "[settings]")):
+            place = os.path.join(path.parent, check.text(settings["checkpoint"], "[settings]: checkpoint"))
+            entries["settings"] = {**settings, "checkpoint": place}
+        return Problem(**entries)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _entries(path: Path) -> dict[str, Any]:
+    import tomllib  # 2 ms that a fit with no problem file is spared
+
+    text = ""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a problem file. Is it the data?"
+            )
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a TOML problem file in UTF-8: {error}. {_remedy(text, str(error))}"
+        ) from None
+
+
+def _remedy(text: str, complaint: str) -> str:
+    """Names the faults that are hard to see in a line: pasted typography, and a Windows path."""
+    if place := re.search(r"line (\d+), column (\d+)", complaint):
+        line = text.split("\n")[int(place[1]) - 1]
+        character = line[int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            return (
+                f"That place holds {unicodedata.name(character, 'an invisible character')}. "
+                "Type plain spaces, signs and quotes, and put a name with other letters in quotes."
+            )
+        if "\\" in line:
+            return "Write a path with / in place of \\, or put it in single quotes."
+    return "Correct it and save it again."
+
+
+def _refuse_misplaced(entries: Mapping[str, Any], path: Path) -> None:
+    """TOML puts a key into the section above it, which surprises most people once."""
+    for section, table in entries.items():
+        for key in ("equations", "conditions", "periodic", "states"):
+            if isinstance(table, dict) and isinstance(table.get(key), list):
+                raise InputError(f"{path}: '{key}' is inside [{section}]. Move it above the first [section].")
