@@ -9,6 +9,7 @@ from numpy.polynomial import legendre
 from .._notation import Call, Coordinate, Expr, Function, Integral, Power, State, find, subtract
 from .._records import Array
 from .plan import Plan
+from .space import gauss
 
 _ELEMENTS = 8
 _GROWTH = 2.5  # between neighbouring elements, over decades or towards a far field
@@ -100,14 +101,14 @@ def _resolving(plan: Plan, exprs: Sequence[Expr], coordinate: str, edges: Array)
         for node in nodes
         if isinstance(node, Call | Function | Power) and _depends_only_on(node, coordinate)
     ]
-    gauss = legendre.leggauss(7)[0]
-    to_series = np.linalg.inv(legendre.legvander(gauss, 6))
+    samples = gauss(7)[0]
+    to_series = np.linalg.inv(legendre.legvander(samples, 6))
     smallest = 1e-6 * (edges[-1] - edges[0])
     for coefficient in coefficients:
         scan = np.linspace(edges[0], edges[-1], _SCAN)[1:-1]
         while len(edges) < _MOST_EDGES:
             widths = np.diff(edges)
-            inside = edges[:-1, None] + widths[:, None] * (gauss + 1) / 2
+            inside = edges[:-1, None] + widths[:, None] * (samples + 1) / 2
             probes = np.concatenate([scan, edges[:-1] + 1e-3 * widths, edges[1:] - 1e-3 * widths])
             # A probe on a kink would see neither side's value.
             probes = probes + 1e-4 * smallest

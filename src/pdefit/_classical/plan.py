@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import InputError, excerpt
-from .._notation import Expr, Function, Integral, Number, Parameter, State, evaluate, find, rewrite
+from .._notation import Expr, Function, Integral, Number, Parameter, State, evaluate, find, fixed_at, rewrite
 from .._problem import Model, Relation, conditions_along, is_singular, orders, require_forward
 from .._readings.records import Run
 from .._records import Array
@@ -146,8 +146,7 @@ def _extent(run: Run, model: Model, coordinate: str, requests: Sequence[Request]
     """The finite range that holds the domain, the conditions and the wanted points."""
     places = [*run.domain[coordinate], *model.positions(coordinate)]
     for expr, points in requests:
-        fixed = (dict(state.at).get(coordinate) for state in find(expr, State))
-        places += [place.value for place in fixed if isinstance(place, Number)]
+        places += [place.value for place in fixed_at(expr, coordinate) if isinstance(place, Number)]
         if coordinate in points:
             places += [points[coordinate].min(), points[coordinate].max()]
     finite = [float(place) for place in places if math.isfinite(place)]
@@ -157,7 +156,7 @@ def _extent(run: Run, model: Model, coordinate: str, requests: Sequence[Request]
 
 
 def _reaches_across(expr: Expr, coordinate: str) -> bool:
-    return any(coordinate in dict(state.at) for state in find(expr, State)) or any(
+    return bool(fixed_at(expr, coordinate)) or any(
         integral.coordinate == coordinate for integral in find(expr, Integral)
     )
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._notation import Expr, Integral, Number, State, find, multiply, rewrite
+from .._notation import Expr, Integral, Number, State, fixed_at, multiply, rewrite
 from .._records import Array
 from .mesh import extended, space_edges, split, time_stops
 from .plan import Plan, Request, Unsolved
@@ -97,8 +97,7 @@ def _wanted_times(plan: Plan, requests: Sequence[Request], earliest: float) -> A
     start, end = plan.period
     times = [np.unique(points[plan.time]) for _, points in requests if plan.time in points]
     for expr, _ in requests:
-        fixed = (dict(state.at).get(plan.time) for state in find(expr, State))
-        times.append(np.array([plan.value(place, {}) for place in fixed if place is not None]))
+        times.append(np.array([plan.value(place, {}) for place in fixed_at(expr, plan.time)]))
     wanted = np.concatenate(times)
     return wanted[np.abs(wanted - start) >= earliest * abs(end - start)]
 

@@ -231,6 +231,11 @@ def find(expr: Expr, kind: type[Node]) -> list[Node]:
     return [node for node in seen if isinstance(node, kind)]
 
 
+def fixed_at(expr: Expr, coordinate: str) -> list[Expr]:
+    """The positions along a coordinate at which states are fixed: two in `u(x=0) - u(x=1)`."""
+    return [place for state in find(expr, State) for name, place in state.at if name == coordinate]
+
+
 def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
     """Replace, from the top down, each node for which `rule` gives a replacement."""
     done: dict[Expr, Expr] = {}

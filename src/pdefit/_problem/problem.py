@@ -199,11 +199,19 @@ class Problem:
         else:
             stated = [condition(text, scope) for text in texts]
         conditions = tuple(filter(constrains, stated))
-        periodic = tuple(self.periodic)
-        model = Model(
-            experiment, coordinates, states, equations, conditions, periodic, domain, unknowns, inputs, scope
+        return Model(
+            experiment,
+            coordinates,
+            states,
+            equations,
+            conditions,
+            tuple(self.periodic),
+            domain,
+            unknowns,
+            inputs,
+            scope,
+            region,
         )
-        return replace(model, region=region)
 
     def _coordinates_and_states(
         self, declared: Mapping[str, str], domain: Mapping[str, Any], conditions: Sequence[str]

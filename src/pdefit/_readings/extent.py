@@ -11,7 +11,7 @@ from .._notation import Number, State, find
 from .._problem import Model
 from .._records import Array
 from .records import Series
-from .sensors import fixed_places, spell, take
+from .sensors import fixed_places, spell
 
 Ranges = dict[str, tuple[float, float]]
 Inputs = Mapping[str, tuple[Array, Array]]
@@ -56,7 +56,7 @@ def crop(series: Series, ranges: Ranges, checked: Collection[str] = ()) -> Serie
             points[name] = points[name].clip(low, high)
         if name in position:
             position[name] = min(max(position[name], low), high)
-    return take(replace(series, points=points, position=position), inside)
+    return replace(series, points=points, position=position).subset(inside)
 
 
 def require_inside(series: Sequence[Series], model: Model) -> None:

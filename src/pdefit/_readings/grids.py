@@ -1,16 +1,14 @@
 """Named arrays to a table: plain columns, or fields on a grid with their coordinate vectors."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import InputError
-from .table import Table, check_size, listing
-
-Measured = Callable[[Sequence[str]], list[int]]  # which of these names the problem reads as measurements
+from .table import Measured, Table, check_size, listing
 
 _MOST_POSITIONS = 100_000  # a column with more distinct values holds readings, and is slow to respell
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._notation import Expr
 from .._problem import Model
-from .._records import Array, Mask
+from .._records import Array
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Series:
         fixed = {name: np.broadcast_to(at, self.values.shape) for name, at in self.position.items()}
         return {**fixed, **self.points}
 
-    def subset(self, rows: Mask) -> "Series":
+    def subset(self, rows: NDArray[np.bool_ | np.intp]) -> "Series":
         return replace(
             self, points={name: at[rows] for name, at in self.points.items()}, values=self.values[rows]
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._notation import Number, State, find
+from .._notation import Number, State, fixed_at
 from .channels import Channel
 from .records import Series
 from .repeats import group
@@ -53,16 +53,10 @@ def _stacked(profiles: Sequence[Series]) -> Series:
     return replace(first, name=first.reads, column=column, position={}, points=points, values=values)
 
 
-def take(series: Series, rows: np.ndarray) -> Series:
-    return replace(
-        series, points={name: p[rows] for name, p in series.points.items()}, values=series.values[rows]
-    )
-
-
 def by_position(series: Series) -> list[Series]:
     """The readings in order, as one Series for each position if they revisit a few."""
     # The values break ties, so that the order of a file's rows never matters.
-    series = take(series, np.lexsort([series.values, *series.points.values()]))
+    series = series.subset(np.lexsort([series.values, *series.points.values()]))
     space = [name for name in series.points if name != "t"]
     if not space or "t" not in series.points:
         return [series]
@@ -91,9 +85,8 @@ def by_position(series: Series) -> list[Series]:
 
 def fixed_places(series: Series, coordinate: str) -> list[float]:
     """Where along a coordinate the sensor is fixed: at two places if it reads `u(x=0) - u(x=1)`."""
-    inner = (dict(state.at).get(coordinate) for state in find(series.expr, State))
     own = [series.position[coordinate]] if coordinate in series.position else []
-    return own + [place.value for place in inner if isinstance(place, Number)]
+    return own + [place.value for place in fixed_at(series.expr, coordinate) if isinstance(place, Number)]
 
 
 def spell(position: Mapping[str, float]) -> str:

@@ -1,6 +1,6 @@
 """The one shape that every source of readings is brought into."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from .._errors import InputError, excerpt
 from .._records import Array, Mask
 from .cells import BadCell, decimal_marks, is_blank, is_date, is_number, plain, spread, to_numbers
+
+Measured = Callable[[Sequence[str]], list[int]]  # which of these names the problem reads as measurements
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 10_000_000  # as text, these take about 1 GB while they are read
