@@ -97,6 +97,13 @@ def test_what_is_left_out_is_listed_by_line():
     assert "no value: line 6 in 'x=0.10m'" in account
 
 
+def test_a_setting_as_wide_as_the_table_is_no_header():
+    assert sensors("Rate: 100 ms\nt 0 1\nx=0.1 2 3\nx=0.25 4 5\n") == [
+        (0.1, [0, 1], [2, 3]),
+        (0.25, [0, 1], [4, 5]),
+    ]
+
+
 def test_a_file_without_a_header_is_read_by_number():
     assert sensors(BODY, columns={"#1": "t", "#2": "u(x=0.1)", "#3": "u(x=0.25)"}) == CLEAN
 

@@ -165,9 +165,14 @@ def _header(sheet: Sheet, above: list[int], shape: _Shape) -> tuple[int, Row]:
         exact = _filled(row) in (shape.filled, shape.width)
         fits = exact or (len(row) >= shape.filled and not sheet.respell)
         names_enough = unnamed <= 1 and (unnamed < words or len(shape.valued) > 2 or unnamed == 0)
-        if fits and words and names_enough and not (best[1] and _is_units(row)):
+        if fits and words and names_enough and not _is_setting(row) and not (best[1] and _is_units(row)):
             best = max(best, ((exact, not _is_comment(sheet.rows[i]), words, n), row))
     return best[0][-1], best[1]
+
+
+def _is_setting(row: Row) -> bool:
+    """A title such as `Rate: 100 ms`, which may have as many cells as the table has columns."""
+    return len(row) == 3 and row[0].endswith((":", "=")) and is_value(row[1]) and not is_value(row[2])
 
 
 def _rejoined(row: Row) -> Row:
