@@ -1,8 +1,7 @@
 """Solve again and again, finer each time, until two solves agree on what was asked for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ _ROUNDS = 14
 _MOST_POINTS = 14  # per element; beyond this, rounding grows faster than the error falls
 
 
-@dataclass(frozen=True)
-class Accuracy:
+class Accuracy(NamedTuple):
     aim: float  # for the RMS difference of two solves, over the spread of the values
     work: float  # a limit; a core does about three million a second
     earliest: float = 0.0  # the share of the period within which a wanted time need not be resolved

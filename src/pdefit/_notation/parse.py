@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,8 +51,7 @@ class Scope:
     region: tuple[str, ...] = ()  # the coordinates of a region, which has named boundaries and a normal
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(NamedTuple):
     text: str
     expr: Expr  # left side minus right side, where the text has an `=`
     positions: tuple[Mapping[str, Expr], ...]  # the distinct positions that its calls name

@@ -73,7 +73,9 @@ def _read_excel(path: Path, name: str | None) -> Table:
 
 def _sheet_rows(sheet: Any) -> list[Row]:
     sheet.reset_dimensions()  # the size that a sheet states is often wrong
-    rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]
+    rows: list[Row] = [
+        ["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)
+    ]
     return rows if any(map(any, rows)) else []
 
 

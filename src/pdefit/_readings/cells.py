@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ DAY = (
 STAMP = re.compile(rf"(?:{DAY}(?:[\sT,_]+|$))?(?:{CLOCK})?", re.IGNORECASE)
 
 
+@cache
 def _proof_of(mark: str, other: str) -> re.Pattern[str]:
     """Matches a number that can only be read with this decimal mark. `1,234` and `1.234` prove nothing."""
     mark, other = re.escape(mark), re.escape(other)
@@ -38,9 +40,6 @@ def _proof_of(mark: str, other: str) -> re.Pattern[str]:
     decimal = rf"(?:[1-9]\d{{0,2}}(?:[ '{other}]\d{{3}})+|\d*){mark}\d+(?:[eEdD][-+]?\d+)?"
     grouped = rf"[1-9]\d{{0,2}}(?:{other}\d{{3}}){{2,}}"
     return re.compile(rf"^[ \t]*[-+]?(?!{undecided})(?:{decimal}|{grouped})[ \t]*$", re.MULTILINE)
-
-
-_PROOFS = {".": _proof_of(".", ","), ",": _proof_of(",", ".")}
 
 
 class BadCell(Exception):
@@ -79,7 +78,7 @@ def spread(items: Sequence[Any] | NDArray[Any], count: int) -> Any:
 
 def decimal_marks(lines: str) -> dict[str, int]:
     """The decimal marks that these cells prove, each with the first row that does."""
-    proofs = {mark: proof.search(lines) for mark, proof in _PROOFS.items()}
+    proofs = {".": _proof_of(".", ",").search(lines), ",": _proof_of(",", ".").search(lines)}
     return {mark: lines.count("\n", 0, proof.start()) for mark, proof in proofs.items() if proof}
 
 

@@ -1,8 +1,8 @@
 """One [[data]] entry to its channels: columns of readings as numbers, with their coordinates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,7 @@ from .sources import load_table
 from .table import Table, numbered
 
 
-@dataclass(frozen=True)
-class Channel:
+class Channel(NamedTuple):
     """A column's filled cells. Where time is dated, `points["t"]` is in ticks until the origin is known."""
 
     header: str
@@ -32,15 +31,13 @@ class Channel:
     values: Array
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(NamedTuple):
     quantity: str  # a coordinate, or what a column reads
     unit: str
     where: str
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """All that one [[data]] entry holds."""
 
     name: str

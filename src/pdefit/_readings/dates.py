@@ -4,8 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +23,7 @@ _NOT_A_DATE = (
 )
 
 
-@dataclass(frozen=True)
-class Stamps:
+class Stamps(NamedTuple):
     """Moments as whole microseconds since 1970: floats hold these, and their differences, exactly."""
 
     ticks: Array  # NaN for an empty cell

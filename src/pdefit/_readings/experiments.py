@@ -121,15 +121,14 @@ def _on_one_clock(
             return source
         scale, shift = source.time.scale, source.time.shift
         channels = (
-            replace(
-                c,
+            c._replace(
                 points={
                     n: (p - origin) / 1e6 * scale + shift if n == "t" else p for n, p in c.points.items()
                 },
             )
             for c in source.channels
         )
-        return replace(source, channels=tuple(channels))
+        return source._replace(channels=tuple(channels))
 
     def seconds(moment: dt.datetime) -> float:
         return (

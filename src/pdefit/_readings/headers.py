@@ -34,7 +34,14 @@ def is_counter(header: str) -> bool:
 def find_columns(
     names: Sequence[str], table: Table, taken: Collection[int], reserved: Collection[str]
 ) -> dict[str, list[int]]:
-    """The column of each name that has one. Time may have two: the day, then the clock.
+    """The column of each name that has one. Time may have two: the day, then the clock."""
+    return {name: settle(name, own, table) for name, own in claims(names, table, taken, reserved).items()}
+
+
+def claims(
+    names: Sequence[str], table: Table, taken: Collection[int], reserved: Collection[str]
+) -> dict[str, list[int]]:
+    """For each name, the columns whose headers come closest to it.
 
     A header that spells a `reserved` name exactly is never taken for another name.
     """
@@ -62,7 +69,7 @@ def find_columns(
         for name in names:
             indices = [] if name in found else [i for i in parts if way(name, i)]
             if indices:
-                found[name] = settle(name, indices, table)
+                found[name] = indices
                 parts = {i: part for i, part in parts.items() if i not in indices}
     return found
 

@@ -1,9 +1,9 @@
 """Rows of cells to a table: where the header is, and which rows are not readings."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,23 +18,20 @@ _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|std|sd|count)\b", re.I
 )
 
-Row = list[str]
+Row = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     source: str
     rows: list[Row]
     numbers: list[int]
     row_word: str
-    respell: Callable[[Row], Iterator[Row]] | None = (
-        None  # given where spaces separate, so no cell can be empty
-    )
+    # Given where spaces separate, so that no cell can be empty.
+    respell: Callable[[Row], Iterator[Row]] | None = None
     cut_off: bool = False  # the last line has no end
 
 
-@dataclass(frozen=True)
-class _Shape:
+class _Shape(NamedTuple):
     """What the rows of readings look like."""
 
     width: int
@@ -69,7 +66,7 @@ def lay_out(sheet: Sheet) -> Table:
     for i in kept[at + 1 : start] if at >= 0 else ():
         if _is_units(row := _uncommented(sheet.rows[i])):
             headers = [
-                _with_unit(name, unit) for name, unit in zip(headers, row + [""] * len(headers), strict=False)
+                _with_unit(name, unit) for name, unit in zip(headers, chain(row, repeat("")), strict=False)
             ]
         else:
             left_out.setdefault("between the header and the readings", []).append(i)
@@ -177,7 +174,7 @@ def _is_setting(row: Row) -> bool:
 
 def _rejoined(row: Row) -> Row:
     """A header typed without quotes is cut at the comma of `mean(y, x)`."""
-    names: Row = []
+    names: list[str] = []
     for cell in row:
         if names and names[-1].count("(") > names[-1].count(")"):
             names[-1] += f", {cell}"
@@ -259,7 +256,7 @@ def _rectangle(sheet: Sheet, body: list[int], width: int, has_header: bool) -> n
                 f"{sheet.source}, {sheet.row_word} {sheet.numbers[body[n]]} has {_filled(row)} cells, but "
                 f"{'the header has' if has_header else 'the other rows have'} {width}. {remedy}"
             )
-        rows[n] = (row + [""] * width)[:width]
+        rows[n] = [*row, *[""] * width][:width]
     return np.array(rows, dtype=object)
 
 

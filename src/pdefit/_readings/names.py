@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from .cells import plain
+from .table import MAX_COLUMNS
 
 _LONGEST_HEADER = 500  # the patterns below take quadratic time
 NUMBER = r"[-+−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -61,6 +63,7 @@ def known_unit(text: str) -> str | None:
     return _UNITS.get(fold(text).replace(" ", ""))
 
 
+@lru_cache(maxsize=MAX_COLUMNS)  # every key of `columns` is tried against every header
 def split_unit(header: str) -> tuple[str, str]:
     """`Time (s)`, `time/s` and `time_s` as a name and a unit. The unit is empty where there is none."""
     header = plain(header)[:_LONGEST_HEADER]

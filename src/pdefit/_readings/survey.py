@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._errors import InputError
 from .._problem import Data
-from .headers import are_positions, find_columns, is_counter
+from .headers import are_positions, claims, is_counter, settle
 from .meanings import matches
 from .names import TIMES, Place, fold, is_time_word, split_places, split_unit
 from .sources import load_table
@@ -58,16 +58,14 @@ def _axes(table: Table, names: tuple[str, ...]) -> dict[str, list[int]]:
     """The columns of the coordinates. Of several that claim one, the first."""
     axes: dict[str, list[int]] = {}
     for name in sorted(names, key=lambda name: name == "x"):  # x last, since it also stands for "depth"
-        for end in range(len(table.headers), 0, -1):
-            hidden = {*range(end, len(table.headers)), *(i for own in axes.values() for i in own)}
+        taken = {index for own in axes.values() for index in own}
+        # T and R are usually a temperature and the recovered, and no coordinates.
+        own = claims([name], table, taken, reserved=("T", "R")).get(name)
+        if own and (name in ("x", "t") or fold(split_unit(table.headers[own[0]])[0]) == name):
             try:
-                # T and R are usually a temperature and the recovered, and no coordinates.
-                found = find_columns([name], table, hidden, reserved=("T", "R"))
+                axes[name] = settle(name, own[:2], table)
             except InputError:
-                continue
-            if found and (name in ("x", "t") or fold(split_unit(table.headers[found[name][0]])[0]) == name):
-                axes |= found
-            break
+                axes[name] = own[:1]
     return dict(sorted(axes.items(), key=lambda item: item[1]))
 
 

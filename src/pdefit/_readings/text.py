@@ -10,7 +10,7 @@ from charset_normalizer import from_path
 
 from .._errors import InputError
 from .cells import is_value, spread
-from .layout import COMMENT_MARKS, Sheet, lay_out
+from .layout import COMMENT_MARKS, Row, Sheet, lay_out
 from .names import known_unit
 from .table import MAX_CELLS, Table, check_size
 
@@ -37,10 +37,11 @@ def read_text(path: Path) -> Table:
     lines = text.split("\n", 20_000)
     separator = _separator([line for line in lines[:20_000] if line.strip()])
     check_size(str(path), cells=(text.count("\n") + 1) * _typical_width(lines[:20_000], separator))
-    rows, numbers = [], []
+    rows: list[Row] = []
+    numbers = []
     try:
         for number, row in _rows(io.StringIO(text), separator):
-            rows.append(row)
+            rows.append(tuple(row))  # the garbage collector rescans a million lists, but not tuples of texts
             numbers.append(number)
         unclosed = text.count('"') % 2 == 1 and any("\n" in cell for cell in rows[-1])
     except csv.Error:
@@ -88,7 +89,7 @@ def _typical_width(lines: list[str], separator: str) -> int:
     return len(line.split(None if separator == _SPACES else separator, MAX_CELLS)) or 1
 
 
-def _respell(words: list[str]) -> Iterator[list[str]]:
+def _respell(words: Row) -> Iterator[Row]:
     """The ways, likeliest first, to cut a header that stands above space-separated numbers."""
     line = " ".join(words)
     for mark in (", ", ";"):
