@@ -207,10 +207,11 @@ def test_a_value_of_any_type_is_taken_or_refused(key, tmp_path):
         ('equations =\xa0"u_t = 1"', r"line 1.*That place holds NO-BREAK SPACE"),
         ("equations = [“u_t = 1”]", "That place holds LEFT DOUBLE QUOTATION MARK"),
         ('equations = "u_t = 1"\ndata = "C:\\Users\\a.csv"', r"line 2.*Write a path with /"),
-        ("#" * 1_000_001, "the limit for a problem file"),
+        ('equations = "u_t = 1"\nconstants.' + "a." * 3000 + "a = 1", "problem.toml"),
+        ("#" * 1_000_001, r"^\S+ is over .* the limit for a problem file"),
         (None, "Cannot read .*Check the path"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_faulty_files(text, message, tmp_path):
     if text is not None:

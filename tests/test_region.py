@@ -54,6 +54,13 @@ def test_samples_fill_the_shape_evenly():
     assert np.mean(points[:, 0] > 2) == pytest.approx(4 / area, abs=3e-3)
 
 
+def test_a_plate_with_a_thousand_holes_and_a_plug():
+    holes = {f"h{n}": {"x": [n + 0.25, n + 0.75], "y": [1, 2]} for n in range(1000)}
+    shapes = {"plate": {"x": [0, 1000], "y": [0, 3]}, **holes}
+    plug = {"plug": {"x": [0, 1], "y": [0, 3]}, "shape": f"{' - '.join(shapes)} + plug"}
+    assert volume(model(region=shapes | plug).region) == pytest.approx(3000 - 999 / 2)
+
+
 def test_the_boundary_counts_as_inside():
     at = {"x": [1, 1, 1.5, 0, 4, 4.1, 3], "y": [1, 1.45, 1, 0, 2.001, 1, 1]}
     assert model().region.contains(at).tolist() == [False, False, True, True, True, False, True]

@@ -12,7 +12,7 @@ import numpy as np
 from .._errors import InputError, excerpt, suggestion
 from .calculus import differentiate, fix, free_coordinates
 from .evaluate import BUILT_IN, evaluate
-from .syntax import MAX_NESTING, sides, split_derivative, too_deep
+from .syntax import MAX_NESTING, operands, sides, split_derivative, too_deep
 from .tree import (
     MINUS_ONE,
     Call,
@@ -131,12 +131,12 @@ class _Builder:
             case ast.UnaryOp(ast.UAdd(), operand):
                 return self.build(operand)
             case ast.BinOp(_, ast.Add() | ast.Sub()):
-                chain = _chain(node, ast.Add, ast.Sub)
+                chain = operands(node, ast.Add, ast.Sub)
                 return add(
                     *(subtract(Number(0.0), self.build(n)) if minus else self.build(n) for n, minus in chain)
                 )
             case ast.BinOp(_, ast.Mult() | ast.Div()):
-                return multiply(*(self.factor(n, divide) for n, divide in _chain(node, ast.Mult, ast.Div)))
+                return multiply(*(self.factor(n, divide) for n, divide in operands(node, ast.Mult, ast.Div)))
             case ast.BinOp(left, ast.Pow(), right):
                 return power(self.build(left), self.build(right))
             case ast.Call(ast.Name(name), arguments, []) if name in RESERVED:
@@ -340,26 +340,17 @@ class _Builder:
             case ast.UnaryOp(ast.USub(), operand) if not isinstance(operand, ast.UnaryOp):
                 return multiply(MINUS_ONE, self.component(operand, axis))
             case ast.BinOp(_, ast.Add() | ast.Sub()):
-                chain = _chain(node, ast.Add, ast.Sub)
+                chain = operands(node, ast.Add, ast.Sub)
                 return add(
                     *(multiply(Number(-1.0 if minus else 1.0), self.component(n, axis)) for n, minus in chain)
                 )
             case ast.BinOp(_, ast.Mult() | ast.Div()):
-                chain = _chain(node, ast.Mult, ast.Div)
+                chain = operands(node, ast.Mult, ast.Div)
                 vectors = [n for n, divide in chain if _is_vector(n) and not divide]
                 if len(vectors) == 1:
                     scalars = (self.factor(n, divide) for n, divide in chain if n is not vectors[0])
                     return multiply(*scalars, self.component(vectors[0], axis))
         raise self.error("div() takes a multiple of grad(), as in div(k*grad(u)).")
-
-
-def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, bool]]:
-    """`a - b + c` as its operands, each with whether it is inverted. A long sum is not deep nesting."""
-    operands = []
-    while isinstance(node, ast.BinOp) and isinstance(node.op, direct | inverse):
-        operands.append((node.right, isinstance(node.op, inverse)))
-        node = node.left
-    return [(node, False), *reversed(operands)]
 
 
 def _is_vector(node: ast.expr) -> bool:

@@ -78,6 +78,15 @@ def sides(text: str) -> tuple[ast.expr, ...]:
     return trees
 
 
+def operands(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, bool]]:
+    """`a - b + c` as its operands, each with whether it is inverted. A long sum is not deep nesting."""
+    found = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, direct | inverse):
+        found.append((node.right, isinstance(node.op, inverse)))
+        node = node.left
+    return [(node, False), *reversed(found)]
+
+
 def respelled(text: str) -> str:
     """The text with one spelling for its spaces, signs and numbers, to compare it with another."""
     tokens = _TOKEN.finditer(text.translate(_TYPESET))

@@ -44,6 +44,8 @@ def read_problem(path: str | PathLike[str]) -> Problem:
         return Problem(**entries)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} nests its tables too deeply. Check its dotted keys.") from None
 
 
 def _entries(path: Path) -> dict[str, Any]:

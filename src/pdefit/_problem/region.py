@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InputError, excerpt, suggestion
-from .._notation.syntax import sides
+from .._notation.syntax import operands, sides
 from .._region import Region, drawing
 from .._region.meshes import meshed
 from . import checking as check
@@ -70,8 +70,8 @@ def _drawn(entries: Mapping[str, Any], coordinates: Sequence[str]) -> Region:
                 return figures[name]
             case ast.Name(name):
                 raise InputError(f"there is no shape '{name}'.{suggestion(name, figures)}")
-            case ast.BinOp(first, ast.Add() | ast.Sub() as sign, second):
-                return drawing.Joined(combined(first), combined(second), isinstance(sign, ast.Sub))
+            case ast.BinOp(_, ast.Add() | ast.Sub()):
+                return drawing.Joined([(combined(n), cut) for n, cut in operands(node, ast.Add, ast.Sub)])
         raise check.refuse("shape", text, "names of shapes joined by + and -")
 
     trees = sides(text)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Joined:
-    first: "Figure | Joined"
-    second: "Figure | Joined"
-    cut: bool  # the second is taken away, not added
+    parts: Sequence[tuple["Figure | Joined", bool]]  # from left to right, each with whether it is taken away
 
 
 def disc(centre: Sequence[float], radius: float) -> Figure:
@@ -62,8 +61,14 @@ def drawn(shape: Figure | Joined, figures: Mapping[str, Figure], coordinates: Se
     def area(part: Figure | Joined) -> Any:
         if isinstance(part, Figure):
             return part.polygon
-        join = shapely.difference if part.cut else shapely.union
-        return join(area(part.first), area(part.second), grid_size=grid)
+        (first, _), *rest = part.parts
+        total = area(first)
+        # Holes are cut all at once, since each cut goes over the whole outline so far.
+        for cut, alike in groupby(rest, key=lambda item: item[1]):
+            areas = [area(own) for own, _ in alike]
+            together = shapely.union_all(areas, grid_size=grid) if len(areas) > 1 else areas[0]
+            total = (shapely.difference if cut else shapely.union)(total, together, grid_size=grid)
+        return total
 
     rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area(shape)))]
     if not rings:
