@@ -77,10 +77,17 @@ def test_spellings_give_the_clean_numbers(spelling):
     assert sensors(SPELLINGS[spelling]) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(encoding):
     found = understand(("t,x=0.1µm (°C),x=0.25µm (°C)\n" + BODY).encode(encoding))
     assert "x in μm, u in °C" in found.understood[-1]
+
+
+@pytest.mark.parametrize("sign", ["−", "–"])
+def test_valid_utf8_is_never_taken_for_another_encoding(sign):
+    text = f"# coding: cp1252\nt,x=1,x=2\n0,{sign}2.25,1\n1,4.75,2\n"
+    for content in (text, text.partition("\n")[2]):
+        assert sensors(content)[0] == (1, [0, 1], [-2.25, 4.75])
 
 
 def test_what_is_left_out_is_listed_by_line():
@@ -88,6 +95,13 @@ def test_what_is_left_out_is_listed_by_line():
     assert "line 1: above the table" in account
     assert "line 7: below the table" in account
     assert "no value: line 6 in 'x=0.10m'" in account
+
+
+def test_a_setting_as_wide_as_the_table_is_no_header():
+    assert sensors("Rate: 100 ms\nt 0 1\nx=0.1 2 3\nx=0.25 4 5\n") == [
+        (0.1, [0, 1], [2, 3]),
+        (0.25, [0, 1], [4, 5]),
+    ]
 
 
 def test_a_file_without_a_header_is_read_by_number():
@@ -183,6 +197,16 @@ def test_unclear_dates_are_refused(stamps, cause):
         times(stamps)
 
 
+def test_an_empty_stamp_does_not_hide_midnight():
+    with pytest.raises(InputError, match=r"line 5.*midnight"):
+        times(["23:58:00", "23:59:00", "", "00:01:00"])
+
+
+def test_an_empty_range_of_dates_is_refused():
+    with pytest.raises(InputError, match="is not a range"):
+        times(["2024-01-01", "2024-01-02"], where={"Date": []})
+
+
 def test_day_and_clock_in_two_columns():
     text = "Date,Time,u\n2024-01-31,23:30,1\n2024-02-01,00:30,2\n"
     assert sensors(text, equation="u_t = k*u") == [(None, [0, 3600], [1, 2])]
@@ -229,9 +253,19 @@ def test_binary_formats(tmp_path, name, save):
         understand(HEADER + BODY, name)
 
 
+@pytest.mark.parametrize("count", [10, 60_000])
+def test_single_precision_positions_are_the_decimals_that_were_meant(count):
+    long = {
+        "x": np.float32([0.1, 0.3]).repeat(count),
+        "t": np.tile(np.arange(count), 2),
+        "u": np.ones(2 * count),
+    }
+    assert [x for x, _, _ in sensors(long)] == [0.1, 0.3]
+
+
 def test_a_missing_reader_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(InputError, match=r'needs openpyxl.*pip install ".\[formats\]"'):
+    with pytest.raises(InputError, match=r"needs openpyxl.*pip install 'pdefit\[formats\]'"):
         understand("anything", "a.xlsx")
 
 

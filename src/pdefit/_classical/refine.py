@@ -1,12 +1,11 @@
 """Solve again and again, finer each time, until two solves agree on what was asked for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._notation import Expr, Integral, Number, State, find, multiply, rewrite
+from .._notation import Expr, Integral, Number, State, fixed_at, multiply, rewrite
 from .._records import Array
 from .mesh import extended, space_edges, split, time_stops
 from .plan import Plan, Request, Unsolved
@@ -19,8 +18,7 @@ _ROUNDS = 14
 _MOST_POINTS = 14  # per element; beyond this, rounding grows faster than the error falls
 
 
-@dataclass(frozen=True)
-class Accuracy:
+class Accuracy(NamedTuple):
     aim: float  # for the RMS difference of two solves, over the spread of the values
     work: float  # a limit; a core does about three million a second
     earliest: float = 0.0  # the share of the period within which a wanted time need not be resolved
@@ -97,8 +95,7 @@ def _wanted_times(plan: Plan, requests: Sequence[Request], earliest: float) -> A
     start, end = plan.period
     times = [np.unique(points[plan.time]) for _, points in requests if plan.time in points]
     for expr, _ in requests:
-        fixed = (dict(state.at).get(plan.time) for state in find(expr, State))
-        times.append(np.array([plan.value(place, {}) for place in fixed if place is not None]))
+        times.append(np.array([plan.value(place, {}) for place in fixed_at(expr, plan.time)]))
     wanted = np.concatenate(times)
     return wanted[np.abs(wanted - start) >= earliest * abs(end - start)]
 

@@ -3,7 +3,7 @@
 from .calculus import differentiate, fix, free_coordinates, partial
 from .evaluate import evaluate
 from .parse import RESERVED, Parsed, Scope, parse, parse_number
-from .syntax import survey
+from .syntax import respelled, survey
 from .tree import (
     ONE,
     ZERO,
@@ -20,6 +20,7 @@ from .tree import (
     Sum,
     add,
     find,
+    fixed_at,
     multiply,
     normal,
     power,
@@ -50,6 +51,7 @@ __all__ = [
     "evaluate",
     "find",
     "fix",
+    "fixed_at",
     "free_coordinates",
     "multiply",
     "normal",
@@ -57,6 +59,7 @@ __all__ = [
     "parse_number",
     "partial",
     "power",
+    "respelled",
     "rewrite",
     "subtract",
     "survey",

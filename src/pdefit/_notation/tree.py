@@ -10,7 +10,12 @@ from typing import TypeVar
 class Expr:
     """A node. Hashes are kept, since definitions and derivatives share subtrees many times over."""
 
-    __match_args__: tuple[str, ...]
+    _key: tuple[object, ...]
+    _hash: int
+
+    def __post_init__(self) -> None:
+        key = (type(self).__name__, *vars(self).values())
+        vars(self).update(_key=key, _hash=hash(key))
 
     @property
     def children(self) -> tuple["Expr", ...]:
@@ -28,14 +33,6 @@ class Expr:
     def depth(self) -> int:
         return 1 + max((child.depth for child in self.children), default=0)
 
-    @cached_property
-    def _key(self) -> tuple[object, ...]:
-        return (type(self).__name__, *(getattr(self, name) for name in self.__match_args__))
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self._key)
-
     def __hash__(self) -> int:
         return self._hash
 
@@ -43,6 +40,10 @@ class Expr:
         return self is other or (
             isinstance(other, Expr) and self._hash == other._hash and self._key == other._key
         )
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A kept hash must not travel: texts hash differently in every process."""
+        return type(self), self._key[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,6 +229,11 @@ def find(expr: Expr, kind: type[Node]) -> list[Node]:
 
     visit(expr)
     return [node for node in seen if isinstance(node, kind)]
+
+
+def fixed_at(expr: Expr, coordinate: str) -> list[Expr]:
+    """The positions along a coordinate at which states are fixed: two in `u(x=0) - u(x=1)`."""
+    return [place for state in find(expr, State) for name, place in state.at if name == coordinate]
 
 
 def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:

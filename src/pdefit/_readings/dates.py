@@ -4,8 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +23,7 @@ _NOT_A_DATE = (
 )
 
 
-@dataclass(frozen=True)
-class Stamps:
+class Stamps(NamedTuple):
     """Moments as whole microseconds since 1970: floats hold these, and their differences, exactly."""
 
     ticks: Array  # NaN for an empty cell
@@ -206,10 +204,11 @@ def _day(text: str, order: str) -> dt.datetime | None:
 
 def _check_midnight(ticks: Array) -> None:
     day = 86_400e6
-    back = np.flatnonzero(np.diff(ticks) < -day / 2)
+    rows = np.flatnonzero(~np.isnan(ticks))
+    back = rows[1:][np.diff(ticks[rows]) < -day / 2]
     if len(back) and np.nanmin(ticks) >= 0 and np.nanmax(ticks) < day:
         raise BadCell(
-            int(back[0]) + 1,
+            int(back[0]),
             "is far earlier than the row above, and has no date to tell whether midnight passed. "
             'Add the dates or, if all is one day, date_format = "%H:%M:%S" to the [[data]] entry.',
         )

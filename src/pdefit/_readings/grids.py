@@ -1,22 +1,24 @@
 """Named arrays to a table: plain columns, or fields on a grid with their coordinate vectors."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import InputError
-from .table import Table, check_size, listing
+from .table import Measured, Table, check_size, listing
 
-Measured = Callable[[Sequence[str]], list[int]]  # which of these names the problem reads as measurements
+_MOST_POSITIONS = 100_000  # a column with more distinct values holds readings, and is slow to respell
 
 
 def as_column(values: NDArray[Any]) -> NDArray[Any]:
     """Floats, dates or texts: the kinds that a Table holds."""
     if values.dtype == np.float32:  # so that a position of 0.1 does not become 0.10000000149
-        return values.astype(str).astype(float) if len(values) <= 100_000 else values.astype(float)
+        distinct, rows = np.unique(values, return_inverse=True)
+        if len(distinct) <= _MOST_POSITIONS:
+            return distinct.astype(str).astype(float)[rows]
     if values.dtype.kind in "fiub":
         return values.astype(float)
     if values.dtype.kind == "m":

@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import from_path
 
 from .._errors import InputError
 from .cells import is_value, spread
-from .layout import COMMENT_MARKS, Sheet, lay_out
+from .layout import COMMENT_MARKS, Row, Sheet, lay_out
 from .names import known_unit
 from .table import MAX_CELLS, Table, check_size
 
-# Left to choose among all encodings, the library takes a lone `°C` in cp1252 for Chinese.
+# The first of these that decodes a file is taken. Given a sample to judge as prose, or more encodings,
+# the library takes a minus sign in UTF-8 for cp1252, and a `°C` in cp1252 for Chinese.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|", _SPACES)
@@ -27,8 +28,8 @@ _PLAIN = re.compile(r"[-+\d\s.,eE]*")
 
 
 def read_text(path: Path) -> Table:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100).best()
-    text = str(decoded or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
+    decoded = from_path(path, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False)
+    text = str(decoded.best() or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
     if not text or "\0" in text:
         raise InputError(
             f"{path} is not a text table. Save it as CSV in UTF-8, or give it its format's extension."
@@ -36,10 +37,11 @@ def read_text(path: Path) -> Table:
     lines = text.split("\n", 20_000)
     separator = _separator([line for line in lines[:20_000] if line.strip()])
     check_size(str(path), cells=(text.count("\n") + 1) * _typical_width(lines[:20_000], separator))
-    rows, numbers = [], []
+    rows: list[Row] = []
+    numbers = []
     try:
         for number, row in _rows(io.StringIO(text), separator):
-            rows.append(row)
+            rows.append(tuple(row))  # the garbage collector rescans a million lists, but not tuples of texts
             numbers.append(number)
         unclosed = text.count('"') % 2 == 1 and any("\n" in cell for cell in rows[-1])
     except csv.Error:
@@ -87,7 +89,7 @@ def _typical_width(lines: list[str], separator: str) -> int:
     return len(line.split(None if separator == _SPACES else separator, MAX_CELLS)) or 1
 
 
-def _respell(words: list[str]) -> Iterator[list[str]]:
+def _respell(words: Row) -> Iterator[Row]:
     """The ways, likeliest first, to cut a header that stands above space-separated numbers."""
     line = " ".join(words)
     for mark in (", ", ";"):
