@@ -1,4 +1,4 @@
-"""A fit spread over several devices or processes gives the answer of one. As a script, this is each process."""
+"""A fit over several devices or processes gives the answer of one. As a script, this is each process."""
 
 import json
 import os

@@ -73,12 +73,16 @@ def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
 
 
 def _trained(
-    problem: Problem, readings: Readings, journal: Journal, checkpoint: Checkpoint | None = None
+    problem: Problem,
+    readings: Readings,
+    journal: Journal,
+    checkpoint: Checkpoint | None = None,
+    stages: int | None = None,
 ) -> tuple[Ending, Callable[[], Outcome]]:
     """Where training ended, and the rest of the way to an outcome."""
     screened = screen(readings.runs, problem.settings)
     try:
-        ending = train(screened, problem.settings, journal, checkpoint)
+        ending = train(screened, problem.settings, journal, checkpoint, stages)
     except FloatingPointError:
         raise InputError(
             "The equations are not finite where the fit starts. Look for a division by zero, or a root or "

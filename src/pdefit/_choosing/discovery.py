@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,14 +13,17 @@ from .._readings import Readings
 from .._records import Check, Outcome
 from .._training import INTERRUPTED, Journal
 from .._training.settling import Ending
+from .._training.stages import CUT_SHORT
 from .._training.verdict import listed
 from .evidence import DECISIVE, Entrant, Yardstick, yardstick
-from .glance import Glance
 from .subsets import Parabola, Terms
 from .terms import declared_name, require_removable, shortened, without
 
 # Judging a fit of many idle terms takes longer than training it, so only the chosen fit is concluded.
-Fitter = Callable[[Problem, Readings, Journal], tuple[Ending, Callable[[], Outcome]]]
+Fitter = Callable[..., tuple[Ending, Callable[[], Outcome]]]
+# To rank sets of terms, the fit of all of them need only follow the readings. Waiting for the idle terms of
+# Fisher-KPP to settle as well took up to twenty times the work, and changed no choice.
+_ROUGH_STAGES = 4
 _MOST_REFITS = 4
 _MOST_RIVALS = 3
 _FOLLOWED = 1.1  # the residual over the noise, up to which a rough fit of all terms can rank their subsets
@@ -54,14 +58,13 @@ def discover(problem: Problem, readings: Readings, journal: Journal, whole: Fitt
     everything, plain = frozenset(optional), problem.settings.noise_model == "plain"
     limit = journal.max_seconds
 
-    def attempt(fitter: Fitter, own: Problem, readings: Readings, record: Journal | None = None) -> _Trial:
-        record = record or Journal(limit and max(limit - journal.seconds, 1e-9), journal.progress)
+    def attempt(fitter: Fitter, own: Problem, readings: Readings) -> _Trial:
+        record = Journal(limit and max(limit - journal.seconds, 1e-9), journal.progress)
         ending, conclude = fitter(own, readings, record)
         return _Trial(own, ending, conclude, _entrant(ending), _parabola(ending))
 
-    glance = Glance(limit, journal.progress)
-    latest = attempt(brief, problem, readings, glance)
-    rough, sensors = glance.cut_short, latest.ending.polished.regression.sensors
+    latest = attempt(partial(brief, stages=_ROUGH_STAGES), problem, readings)
+    rough, sensors = latest.ending.trouble == CUT_SHORT, latest.ending.polished.regression.sensors
     if rough:
         latest = replace(latest, ending=replace(latest.ending, trouble=None))
     trials, impossible = {everything: latest}, set()

@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt with steps that follow a curved valley, and Gauss-Newton for nearly quadratic objectives."""
+"""Levenberg-Marquardt along curved valleys, and Gauss-Newton for nearly quadratic objectives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

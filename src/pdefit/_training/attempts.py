@@ -10,7 +10,7 @@ from .checkpoint import Checkpoint
 from .journal import Journal, OutOfTime
 from .screening import Screened
 from .settling import Ending
-from .stages import BUDGET, Course
+from .stages import BUDGET, CUT_SHORT, Course
 from .start import first_shape
 from .trainer import Trainer
 
@@ -19,8 +19,13 @@ _ATTEMPTS = 3
 
 
 def train(
-    screened: Screened, settings: Settings, journal: Journal, checkpoint: Checkpoint | None = None
+    screened: Screened,
+    settings: Settings,
+    journal: Journal,
+    checkpoint: Checkpoint | None = None,
+    stages: int | None = None,
 ) -> Ending:
+    """With `stages`, an attempt that has not ended after so many is cut short, and is the last."""
     shape = first_shape(screened.runs(screened.training), settings)
     held_out = Observations(screened.runs(screened.held_out))
     size = max(1.0, shape.windows / 10)
@@ -32,7 +37,7 @@ def train(
         trainer = Trainer(
             shape, held_out, settings, journal, np.random.default_rng([settings.seed, 0, attempt])
         )
-        course = Course(trainer, left, size)
+        course = Course(trainer, left, size, stages)
         if checkpoint:
             checkpoint.follow(attempt, course)
         try:
@@ -50,6 +55,8 @@ def train(
             if attempt == _ATTEMPTS - 1 and not endings:
                 raise
             continue
+        if endings[-1].trouble == CUT_SHORT:
+            return endings[-1]
         left -= trainer.work
         if not _stuck(endings) or left < 1.5 * trainer.work:
             break

@@ -29,7 +29,12 @@ from .stages import Course
 PAUSE = 20.0  # seconds before the first save, and between saves
 _FORMAT = 1
 _MARK = "pdefit-checkpoint"  # the manifest's name, by which a checkpoint is told from any other archive
-_IDLE_SETTINGS = ("checkpoint", "max_seconds", "intervals", "devices")  # none changes what training is to find
+_IDLE_SETTINGS = (
+    "checkpoint",
+    "max_seconds",
+    "intervals",
+    "devices",
+)  # none changes what training is to find
 
 Arrays = dict[str, Any]
 

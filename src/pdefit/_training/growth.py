@@ -39,7 +39,6 @@ def _busy_in_time(polished: Polished) -> bool:
             middle = np.clip(axis.unit(points[axis.name]), step - 1, 1 - step)
             a, b, c = (trained.values(points | {axis.name: axis.point(middle + s)}) for s in (-step, 0, step))
             bends[n] += np.sum(np.abs(a - 2 * b + c).T / trained.frame.spread)
-    print("BENDS", bends / bends.max())
     return bool(bends[-1] > 0.5 * bends.max())
 
 

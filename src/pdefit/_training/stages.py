@@ -18,14 +18,15 @@ from .tangent import FIRM, USUAL_STRENGTH
 from .trainer import NOISY, Trainer
 
 BUDGET = 36.0  # nominal seconds, for a problem of up to ten windows
+CUT_SHORT = "It was stopped after the stages asked for."
 
 _log = logging.getLogger("pdefit")
 
 
 class Course:
-    def __init__(self, trainer: Trainer, budget: float, size: float) -> None:
+    def __init__(self, trainer: Trainer, budget: float, size: float, stages: int | None) -> None:
         """`size` is how many times the usual work the problem is worth."""
-        self.trainer, self.budget, self.size = trainer, budget, size
+        self.trainer, self.budget, self.size, self.stages = trainer, budget, size, stages
         self.forward = not trainer.sensors.count
         self.strength = 1.0 if self.forward else USUAL_STRENGTH
         self.last: Ending | None = None
@@ -78,6 +79,8 @@ class Course:
             jammed = grown and after.fresh.defect > max(0.02, 0.7 * before.fresh.defect)
             if self.may_restart and (astray or jammed):
                 return replace(ending, trouble="It was stuck. Check the equation, or give guesses or bounds.")
+            if stage == self.stages:
+                return replace(ending, trouble=CUT_SHORT)
             if trainer.work + 0.7 * effort > self.budget:
                 break
             if after.fresh.defect > 2 * after.defect:
