@@ -44,10 +44,11 @@ def levenberg_marquardt(objective: Objective, point: Point, damping: float) -> I
         normal = Normal(objective, point)
         if not np.isfinite(normal.cost):
             return
-        for _ in range(_TRIALS):
+        for failures in range(_TRIALS):
             step, damping = _corrected(normal.factor(damping))
             if step.cost < normal.cost:
                 break
+            damping *= 2**failures  # on new rows it may have to rise by ten decades
         else:
             return
         del normal

@@ -11,11 +11,11 @@ import numpy as np
 from .._optimize import Block, Point, levenberg_marquardt
 from .._pinn.blocks import Chart, Following, Weighted
 from .._pinn.physics import divisible
-from .rounds import follow
+from .rounds import ROUND, follow
 from .trainer import SHARPNESS, Trainer
 
 LOST = 0.03  # the defect, after the first steps, at which one network is taken to have lost its way
-_EASY = 2e-3  # the defect that a window of the right length reaches in two rounds
+_EASY = 2e-3  # the defect that a window of the right length reaches in three rounds
 
 
 def can_march(trainer: Trainer) -> bool:
@@ -54,7 +54,7 @@ def _solve_window(trainer: Trainer, physics: list[Weighted], window: int) -> flo
     first = min(block.groups[0] for block in own)
     trainer.point.local[window] = trainer.point.local[first]
     trainer.damping = 1e-2
-    for _ in range(2):
+    for _ in range(3):
         weights = trainer.point.local
         chart = Chart(weights[window : window + 1].copy(), held=trainer.point.shared, first=window)
         chosen = trainer.collocation(trainer.pool(among=own))
@@ -66,5 +66,5 @@ def _solve_window(trainer: Trainer, physics: list[Weighted], window: int) -> flo
         ]
         start = Point(np.zeros((1, weights.shape[1])), np.zeros(0))
         steps = levenberg_marquardt(replace(objective, blocks=blocks), start, 3 * trainer.damping)
-        follow(trainer, islice(steps, 12), objective, chart, 1.0)
+        follow(trainer, islice(steps, ROUND), objective, chart, 1.0)
     return sum(float(r @ r) for r in trainer.pool(among=own).residuals) ** 0.5

@@ -15,7 +15,7 @@ from .._problem import Settings
 from .._readings import Run
 from .._records import Array
 from .marching import LOST, can_march, march
-from .rounds import PART, train_round
+from .rounds import PART, ROUND, train_round
 from .search import best_start, scattered_starts
 from .trainer import Trainer
 
@@ -46,8 +46,8 @@ def _turns(run: Run) -> Array:
 def warm_up(trainer: Trainer, attempt: int) -> None:
     """Bring the networks near a solution. Each attempt goes about it in another way."""
     if not trainer.sensors.count:
-        train_round(trainer, 1.0, 12, lead=True)
-        train_round(trainer, 1.0, 12, lead=True)
+        for _ in range(5):
+            train_round(trainer, 1.0, ROUND, lead=True)
         # Only the equation shapes a forward solution, so corners keep their weight unless singular.
         whole = trainer.pool().defect
         trainer.tapered = True
