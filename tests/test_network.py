@@ -12,7 +12,7 @@ from pdefit._inference.student import student_95
 from pdefit._optimize import Point
 from pdefit._pinn.axes import Axis
 from pdefit._pinn.blocks import Weighted
-from pdefit._pinn.network import Network, closure, jets
+from pdefit._pinn.network import Network, closure, gradients, jets
 from pdefit._pinn.numerics import engine_numerics
 from pdefit._pinn.observations import Observations
 from pdefit._pinn.physics import physics_sheets
@@ -66,6 +66,21 @@ def test_jets_match_nested_differentiation_on_logarithmic_and_periodic_axes():
         assert ours[orders.index(order), 0, 0] == pytest.approx(
             float(jax.jit(derivative)(0.7, 1.1)), rel=1e-9
         )
+
+
+def test_the_written_out_kernels_match_automatic_differentiation():
+    network, orders, rng = Network((2, 5, 4, 2)), closure([(3, 0), (1, 2)]), np.random.default_rng(0)
+    weights, correction = rng.normal(size=(2, network.size)) / 2
+    features, mix = rng.normal(size=(2, len(orders), 2, 3))
+
+    def forward(w):
+        return network.forward(w, features, orders)[0]
+
+    value, slopes = jax.jit(forward)(weights), np.asarray(jax.jit(jax.jacfwd(forward))(weights))
+    corrected = jets(network, orders, weights, correction, features)
+    assert np.asarray(corrected) == pytest.approx(np.asarray(value) + slopes @ correction, rel=1e-10)
+    by_weight = np.asarray(gradients(network, orders, weights, features, mix))
+    assert by_weight == pytest.approx(np.einsum("osp,ospw->wp", mix, slopes), rel=1e-9, abs=1e-12)
 
 
 @pytest.mark.parametrize("windows", [1, 2])

@@ -8,6 +8,10 @@ from .._records import Array, Mask
 
 def box_minimum(matrix: Array, slope: Array, low: Array, high: Array) -> tuple[Array, Mask]:
     """The x in [low, high] that minimises x·matrix·x/2 + slope·x, and which of its entries are at a bound."""
+    if len(slope):  # the usual case, in a tenth of the time
+        _, x, failed = lapack.dposv(matrix, -slope, lower=True)
+        if not failed and ((low < x) & (x < high)).all():
+            return x, np.zeros(len(x), bool)
     x, free = np.clip(0.0, low, high), low < high
     held = ~free
     if free.any():

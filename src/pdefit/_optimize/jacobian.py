@@ -53,7 +53,7 @@ class Jacobian:
         devices, rows, start = self.devices, np.zeros((self.rows, *parameters.shape[1:])), 0
         for batch in self.batches:
             width = batch.shape[1]
-            pushed = devices.fetched(devices.array(batch).T @ parameters)
+            pushed = devices.fetched(parameters.T @ devices.array(batch)).T
             rows[start : start + width], start = pushed[: self.rows - start], start + width
         return rows
 

@@ -96,9 +96,10 @@ def _extrapolated(moves: list[Array], turns: list[Array]) -> Array:
     """Anderson's estimate of the move that would need no turn."""
     if len(turns) == 1:
         return moves[0] + turns[0]
-    by_move, by_turn = np.diff(moves, axis=0), np.diff(turns, axis=0)
-    shares = np.linalg.lstsq(by_turn.T, turns[-1], rcond=1e-8)[0]
-    return moves[-1] + turns[-1] - shares @ (by_move + by_turn)
+    others = np.array(turns[:-1]) - turns[-1]
+    shares = np.linalg.lstsq(others @ others.T, -others @ turns[-1], rcond=1e-14)[0]
+    ends = np.add(moves, turns)
+    return ends[-1] + shares @ (ends[:-1] - ends[-1])
 
 
 def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int) -> tuple[Step, Factor]:

@@ -1,5 +1,6 @@
 """What the optimisers minimise: a sum of squares over blocks, each of which names the groups it touches."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -82,6 +83,6 @@ class Objective:
 
     def cost(self, point: Point, residuals: Sequence[Array]) -> float:
         prior = self.penalty @ (point.shared - self.centre)
-        total = sum(float(r @ r) for r in (*residuals, prior)) + self.ridge * float(np.sum(point.local**2))
-        total -= 2 * float(np.sum(self.tilt * point.shared))
-        return total if np.isfinite(total) else np.inf
+        total = sum(r @ r for r in (*residuals, prior)) + self.ridge * np.vdot(point.local, point.local)
+        total -= 2 * (self.tilt * point.shared).sum()
+        return float(total) if math.isfinite(total) else np.inf

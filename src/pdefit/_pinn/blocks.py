@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain
 from operator import add
 from typing import Any
@@ -56,7 +56,7 @@ class Weighted:
     _last: list[Any] = field(default_factory=list, init=False, repr=False)
     _gram: list[Any] = field(default_factory=list, init=False, repr=False)
 
-    @property
+    @cached_property
     def groups(self) -> tuple[int, ...]:
         return tuple(group - self.chart.first for group in self.sheet.groups)
 

@@ -45,6 +45,10 @@ def _leibniz(a: jax.Array, b: jax.Array, order: Order, low: Order) -> jax.Array:
     return a * b if times == 1 else times * a * b
 
 
+def _product(a: Jet, b: Jet, order: Order) -> jax.Array:
+    return _total(_leibniz(a[low], b[_less(order, low)], order, low) for low in lower_orders(order))
+
+
 def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
     """h = tanh z and its slope s, from h' = s z' and s = 1 - h²."""
     zero, *orders = z
@@ -54,7 +58,7 @@ def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
         axis = next(i for i, n in enumerate(order) if n)
         rest = tuple(n - (i == axis) for i, n in enumerate(order))
         h[order] = _total(_leibniz(s[low], z[_less(order, low)], rest, low) for low in lower_orders(rest))
-        s[order] = -_total(_leibniz(h[low], h[_less(order, low)], order, low) for low in lower_orders(order))
+        s[order] = -_product(h, h, order)
     return h, s
 
 
@@ -134,10 +138,16 @@ def jets(
     features: jax.Array,
 ) -> jax.Array:
     """The outputs' jet, plus its first-order change along `correction`."""
+    outputs, entering, slopes = network.forward(weights, features, orders)
     if correction is None:
-        return network.forward(weights, features, orders)[0]
-    value, change = jax.jvp(lambda w: network.forward(w, features, orders)[0], (weights,), (correction,))
-    return value + change
+        return outputs
+    # Written out, since tracing `jax.jvp` takes a quarter as long as a small fit.
+    layers, changes = network.layers(weights), network.layers(correction)
+    dz = _affine(changes[0], entering[0])
+    for layer, change, h, s in zip(layers[1:], changes[1:], entering[1:], slopes, strict=True):
+        matrix, own = layer[:, :-1], _affine(change, h)
+        dz = {order: matrix @ _product(s, dz, order) + own[order] for order in orders}
+    return outputs + jnp.stack(list(dz.values()))
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -51,6 +51,19 @@ class Setting:
     inputs: Mapping[str, Callable[[Array, int], Array]]
     devices: Devices
 
+    @cached_property
+    def places(self) -> dict[tuple[str, tuple[str, ...]], tuple[int, int]]:
+        """Where a state's derivative lies in a jet."""
+        names = self.frame.coordinates
+        return {
+            (state, tuple(sorted(name for name, n in zip(names, order, strict=True) for _ in range(n)))): (
+                k,
+                index,
+            )
+            for k, order in enumerate(self.orders)
+            for index, state in enumerate(self.frame.states)
+        }
+
 
 @dataclass
 class _Slot:
@@ -79,13 +92,17 @@ class Sheet:
         for side in range(len(windows)):
             own = [[s for s in t.formula.sites if (NEXT_WINDOW in dict(s)) == side] for t in self.terms]
             self._slots += [_Slot(side, [s[n] for s in own if n < len(s)]) for n in range(len(own[0]))]
+        self._columns: list[Known] = [{Coordinate(n): c for n, c in t.points.items()} for t in self.terms]
         self._designs: dict[tuple[int, Function], Array] = {}
 
     def evaluated(self, networks: Networks, shared: Array) -> list[Known]:
         """Each term's table of node values."""
         setting, frame = self.setting, self.setting.frame
         values = shared * setting.unknowns.scale
-        tables = [self._table(term, values) for term in self.terms]
+        tables = [
+            columns | self._unknowns(term, values)
+            for term, columns in zip(self.terms, self._columns, strict=True)
+        ]
         if len(self.orders) == 1:
             # For values alone, a zero correction costs less than compiling a kernel without one.
             networks = [(weights, 0 * weights if change is None else change) for weights, change in networks]
@@ -100,7 +117,7 @@ class Sheet:
             jet = np.concatenate(list(map(setting.devices.fetched, batches)), axis=-1)
             for term, site, span, table in zip(self.terms, slot.sites, self.spans, tables, strict=False):
                 for state in term.formula.sites[site]:
-                    order, index = self._place(state)
+                    order, index = setting.places[state.name, state.by]
                     centre = 0.0 if state.by else frame.centre[index]
                     table[state] = centre + frame.spread[index] * jet[order, index, span]
         for n, (term, table) in enumerate(zip(self.terms, tables, strict=True)):
@@ -138,7 +155,7 @@ class Sheet:
             for term, site, span, value in zip(self.terms, slot.sites, self.spans, partials, strict=False):
                 for state in term.formula.sites[site]:
                     if state in term.formula.by_state:
-                        order, index = self._place(state)
+                        order, index = setting.places[state.name, state.by]
                         slope = value(term.formula.by_state[state]) * setting.frame.spread[index]
                         mix[order, index, span] = slope * weight[span]
             batches, run = local[slot.side], partial(kernel, setting.network, self.orders)
@@ -203,9 +220,8 @@ class Sheet:
             for n, table in enumerate(tables)
         ]
 
-    def _table(self, term: Term, values: Array) -> Known:
-        table: Known = {Coordinate(name): column for name, column in term.points.items()}
-        table |= {
+    def _unknowns(self, term: Term, values: Array) -> Known:
+        table: Known = {
             unknown: values[self.setting.unknowns.constants[unknown.name]]
             for unknown in term.formula.by_unknown
             if isinstance(unknown, Parameter)
@@ -213,10 +229,6 @@ class Sheet:
         if term.offsets is not None:
             table[OFFSET] = values[term.offsets]
         return table
-
-    def _place(self, state: State) -> tuple[int, int]:
-        frame = self.setting.frame
-        return self.orders.index(frame.order(state.by)), frame.states.index(state.name)
 
     @staticmethod
     def _position(axes: tuple[Axis, ...], term: Term, site: Site, table: Known) -> dict[str, Array]:

@@ -39,8 +39,7 @@ class Course:
         if not self.warm:
             warm_up(trainer, attempt)
         self.warm = True
-        # Exact readings are asked for five digits, which a polish now would be too early to give.
-        ending = self.settle(int(1e-4 < trainer.misfit < 1e-2 and not trainer.long_record))
+        ending = self.settle(0)
         for _ in range(4):
             if ending.trouble or not move_far_edges(trainer):
                 return ending

@@ -71,22 +71,22 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     sparse &= not any(axis.gap for frame in trainer.shape.frames for axis in frame.axes)
     if attempt == int(sparse):
         for strength in (0.03, 0.3) if seen else (0.1, 1.0, 1.0):
-            train_round(trainer, strength, 6, lead=True)
+            train_round(trainer, strength, 4 if seen else ROUND, lead=True)
     elif attempt < 2:
         # As in shooting: first a true solution for the starting values, then the values. Between few sensors
         # the first network is arbitrary, and the equation would answer its curvature by dropping the term.
-        train_round(trainer, 0.3, 12 if attempt else 6, hold=True, lead=True)
+        train_round(trainer, 0.3, 8 if attempt else 4, hold=True, lead=True)
         for strength in (1.0, 1.0, 3.0) if attempt else (1.0, 1.0):
-            train_round(trainer, strength, 12 if attempt else 6, lead=True)
+            train_round(trainer, strength, 8 if attempt else 5, lead=True)
     else:
         for strength in (0.003, 0.01, 0.03, 0.1, 0.3):
-            train_round(trainer, strength, 12, lead=True)
+            train_round(trainer, strength, 8, lead=True)
     if trainer.long_record:
         # The windows are much alike, so the trained ones are a far better start for the rest than chance.
-        train_round(trainer, 1.0, 12, lead=True)
+        train_round(trainer, 1.0, 8, lead=True)
         trained = trainer.point.local[np.arange(trainer.shape.windows) % PART]
         trainer.point, trainer.damping = Point(trained, trainer.point.shared), 1e-2
-        train_round(trainer, 0.3, 9)
+        train_round(trainer, 0.3, ROUND)
 
 
 def keep_signs(trainer: Trainer, of_all: bool) -> None:
@@ -110,12 +110,12 @@ def _expressions(trainer: Trainer) -> list[Expr]:
 
 
 def _follow_readings(trainer: Trainer) -> None:
-    train_round(trainer, 0.0, 8, lead=True)
-    for _ in range(4):
+    train_round(trainer, 0.0, 5, lead=True)
+    for _ in range(5):
         before = trainer.misfit
         if before < 0.02 or before < 2 * _roughness(trainer):
             break
-        train_round(trainer, 0.0, 8, lead=True)
+        train_round(trainer, 0.0, ROUND, lead=True)
         if trainer.misfit > 0.8 * before:
             break
 
