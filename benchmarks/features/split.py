@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+_ALGEBRA = ("normal", "jacobian", "devices", "gram", "bounded")
 # Pieces of "file:function". A sample goes to the first part with a piece anywhere in its stack.
 _MARKS = {
     "import": ("<frozen importlib",),
     "compilation": ("jax/_src/pjit.py:cache_miss", "jax/_src/compiler.py"),
     "Jacobian": (":by_weights", ":by_shared", "blocks.py:linear", "blocks.py:gradient", ":deviations"),
     "residuals": (":evaluated", ":residual\n", "solution.py:values"),
-    "linear algebra": ("/linalg/", "_optimize/normal.py", "_optimize/objective.py", "_optimize/bounded.py"),
+    "linear algebra": ("/linalg/", *(f"_optimize/{name}.py" for name in _ALGEBRA)),
 }
 PARTS = (*_MARKS, "the rest")
 _PAUSE = 0.002

@@ -38,7 +38,10 @@ def wild_readings(sensors: Sensors) -> Mask:
     for streams in sensors.quantities:
         low, high = np.quantile(np.concatenate([stream.values for stream in streams]), [0.05, 0.95])
         for stream in streams:
-            far = np.flatnonzero(np.abs(stream.values - (low + high) / 2) > 20 * (high - low))
+            # Among scattered readings, or at a record's end, a true peak may be caught only once.
+            reach = np.full(len(stream.rows), 20.0)
+            reach[1:-1] = 4.0 if stream.ordered else 20.0
+            far = np.flatnonzero(np.abs(stream.values - (low + high) / 2) > reach * (high - low))
             if high > low and len(far) and len(stream.rows) > 8:
                 around = stream.values[stream.neighbours(far)]
                 usual = np.mean(np.abs(around - (low + high) / 2) < high - low, axis=1) >= 0.75

@@ -135,7 +135,7 @@ def noise_checks(
         ]
         count = sum(int(trace.spikes.sum()) for trace in spiked)
         more = f" and {count - 5} more, marked in the traces" if count > 5 else ""
-        message = f"{count} reading(s) were set aside as spikes: {'; '.join(places[:5])}{more}."
+        message = f"Set aside as {'a spike' if count == 1 else 'spikes'}: {'; '.join(places[:5])}{more}."
         yield Check("spikes", "warning", False, f'{message} To keep them, set noise_model = "plain".')
 
 
