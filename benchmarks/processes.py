@@ -1,5 +1,6 @@
 """Time and peak memory of a whole process."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -49,3 +51,8 @@ def run(
 
 def run_module(name: str, *arguments: str | Path, environment: Mapping[str, str] | None = None) -> Finished:
     return run([sys.executable, "-m", f"benchmarks.{name}", *arguments], environment)
+
+
+def compile_source() -> None:
+    """Write pdefit's bytecode, as pip has done for every package but an editable one."""
+    compileall.compile_dir(Path(find_spec("pdefit").origin).parent, quiet=1)

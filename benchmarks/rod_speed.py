@@ -18,7 +18,7 @@ from .summary import markdown
 COMMAND = Path(sysconfig.get_path("scripts")) / "pdefit"
 SECOND_TRUTH = {"kappa": 0.015, "q": 2.5}
 TOLERANCE = 1e-3
-LEAST_SPEEDUP = {"first run ever": 15, "compilation cached": 30, "second data set in a process": 100}
+LEAST_SPEEDUP = {"first run ever": 15, "compilation cached": 40, "second data set in a process": 200}
 MOST_MEGABYTES = 1000
 MOST_HELP_SECONDS = 0.3
 
@@ -75,6 +75,7 @@ def main() -> int:
     if not options.alone and not find_spec("deepxde"):
         parser.error("DeepXDE is not installed. Run pip install -e '.[benchmark]', or add --alone.")
 
+    processes.compile_source()
     with tempfile.TemporaryDirectory() as folder:
         file = rod.write_wide_file(Path(folder) / "rod.csv")
         ours = time_pdefit(file, options.repeats)

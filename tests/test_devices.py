@@ -21,7 +21,7 @@ from pdefit._pinn.network import Network
 from pdefit._pinn.observations import Observations
 from pdefit._readings import read
 from pdefit._training import Journal
-from pdefit._training.start import first_shape
+from pdefit._training.sizing import first_shape
 from pdefit._training.trainer import Trainer
 
 

@@ -20,7 +20,7 @@ from pdefit._pinn.solution import Trained
 from pdefit._pinn.trial import reframed, widened
 from pdefit._pinn.windows import feature_jet
 from pdefit._readings import read
-from pdefit._training.start import first_shape
+from pdefit._training.sizing import first_shape
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -19,7 +20,7 @@ from . import column
 from .split import sampled
 
 _MOST_SECONDS = 25  # of one fit or solve, which is then reported as not valid
-_REPEATS = 7
+_REPEATS, _STEPS = 7, 20
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -87,7 +88,7 @@ def step() -> dict[str, Any]:
     from pdefit._pinn.observations import Observations
     from pdefit._readings import read
     from pdefit._training import Journal
-    from pdefit._training.start import first_shape
+    from pdefit._training.sizing import first_shape
     from pdefit._training.trainer import Trainer
 
     def usual(work: Callable[[], Any]) -> float:
@@ -102,14 +103,17 @@ def step() -> dict[str, Any]:
         )
         objective = trainer.objective(trainer.data(), trainer.collocation(trainer.pool()), 0.1, Chart())
         rows = sum(map(len, objective.residuals(trainer.point)))
-        seconds = usual(levenberg_marquardt(objective, trainer.point, 1e-2).__next__)
+        # The mean, since later steps take more corrections and some need a second factor.
+        steps = levenberg_marquardt(objective, trainer.point, 1e-2)
+        next(steps)
+        seconds, taken = timed(lambda: sum(1 for _ in islice(steps, _STEPS)))
     matrix, other = rng.standard_normal((2, shape.network.size, rows))
     with jax.enable_x64(True):
         product, there = jax.jit(lambda a: a @ a.T), jax.device_put(matrix)
         products = {"XLA's product": usual(lambda: product(there).block_until_ready())}
     products["NumPy's product"] = usual(lambda: matrix @ other.T)
     products["NumPy's symmetric product, half the work"] = usual(lambda: matrix @ matrix.T)
-    return {"weights": shape.network.size, "rows": rows, "step": seconds, "products": products}
+    return {"weights": shape.network.size, "rows": rows, "step": seconds / taken, "products": products}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Time to equal accuracy beside DeepXDE, jinns, ODIL, py-pde with lmfit, and solvers written in SciPy.
 
-Each run is a whole process with nothing compiled. The truth only stops a peer's clock. A peer that is not
-there by the cap is stopped, and the table gives the least error that it had passed through.
+Each run is a whole process, and those on JAX find their compilations cached. The truth only stops a clock,
+at the first estimate that is close enough. pdefit is also run to its own end, with and without the cache.
+A peer that is not there by the cap is stopped, and the table gives the least error that it passed through.
 """
 
 import argparse
@@ -15,57 +16,109 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..processes import ROOT
+from ..processes import ROOT, compile_source
 from ..summary import markdown
 from . import cases
 
 PEERS = {"deepxde": "DeepXDE", "jinns": "jinns", "odil": "ODIL", "pypde": "py-pde, lmfit"}
 FLOOR = {"scipy": "SciPy, written for the problem"}
+ON_JAX = ("jinns", "odil")
+TUNED_BY_LEVEL = ("pypde", "scipy")  # one run of any other serves every level
 LEAST_SPEEDUP = 2
+_COMPILING = 15  # seconds of a run that only fills the cache
+_REPEATS, _SHORT = 5, 4  # a run of under so many seconds is repeated, and the median taken
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    imports: float | None  # None if it got no further
-    error: float  # the least, and infinite if there was no estimate
-    ending: str  # "reached", "capped", "converged", or "failed: " and why
+    errors: list[tuple[float, float]]  # each time that the least error fell, and that error
+    ending: str  # "capped", "ended", or "failed: " and why
+
+    @property
+    def error(self) -> float:
+        return self.errors[-1][1] if self.errors else math.inf
+
+    def until(self, wanted: float) -> "Run":
+        for n, (seconds, error) in enumerate(self.errors):
+            if error <= wanted:
+                return Run(seconds, self.errors[: n + 1], "reached")
+        return self
 
 
-def run(python: str, peer: str, problem: str, file: Path, cap: float | None) -> Run:
-    print(problem, peer, file=sys.stderr, flush=True)
+def run_once(python: str, peer: str, file: Path, wanted: float, cap: float | None) -> Run:
+    print(file.stem, peer, wanted, file=sys.stderr, flush=True)
     log = file.with_suffix(f".{peer}")
     log.write_text("")
-    command = [python, "-m", f"benchmarks.peers.with_{peer}", problem, file, log]
-    cold = {**os.environ, "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    command = [python, "-m", f"benchmarks.peers.with_{peer}", file.stem, file, log, str(wanted)]
+    cached = os.environ | {
+        "JAX_COMPILATION_CACHE_DIR": str(file.with_suffix(f".{peer}-cache")),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
     start = time.time()
     try:
-        done = subprocess.run(command, cwd=ROOT, env=cold, capture_output=True, text=True, timeout=cap)
+        done = subprocess.run(command, cwd=ROOT, env=cached, capture_output=True, text=True, timeout=cap)
         reason = done.stderr.strip().rpartition("\n")[2][:100]
-        ending = f"failed: {reason}" if done.returncode else "converged"
+        ending = f"failed: {reason}" if done.returncode else "ended"
     except subprocess.TimeoutExpired:
         ending = "capped"
-    end = time.time()
+    seconds = time.time() - start
     marks = [json.loads(line) for line in log.read_text().split("\n")[:-1]]
-    error = marks[-1]["error"] if marks else math.inf
-    if error <= cases.WANTED[problem]:
-        ending, end = "reached", marks[-1]["time"]
-    return Run(end - start, marks[0]["time"] - start if marks else None, error, ending)
+    return Run(seconds, [(mark["time"] - start, mark["error"]) for mark in marks], ending)
 
 
-def cells(theirs: Run, ours: Run) -> list[str]:
+def run(python: str, peer: str, file: Path, wanted: float, cap: float | None = None) -> Run:
+    runs = [run_once(python, peer, file, wanted, cap)]
+    while len(runs) < _REPEATS and runs[0].seconds < _SHORT:
+        runs.append(run_once(python, peer, file, wanted, cap))
+    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+
+
+def percent(error: float) -> str:
+    return "no estimate yet" if error == math.inf else f"{100 * error:.2g}%" if error < 1 else f"{error:.0%}"
+
+
+def cells(theirs: Run, *ours: Run) -> list[str]:
+    """The time and error, then the time over each of pdefit's."""
     if theirs.ending.startswith("failed"):
-        return [theirs.ending, "", "", ""]
-    ratio = theirs.seconds / ours.seconds
-    seconds, compared = {
-        "reached": (f"{theirs.seconds:.1f} s", f"{ratio:.2g}x"),
-        "capped": (f"not by {theirs.seconds:.1f} s", f"over {math.floor(10 * ratio) / 10}x"),
-        "converged": (f"ended short of it at {theirs.seconds:.1f} s", ""),
+        return [theirs.ending, "", *("" for _ in ours)]
+    time, ratio = {
+        "reached": ("{:.1f} s", "{:.1f}x"),
+        "capped": ("not by {:.0f} s", "over {:.1f}x"),
+        "ended": ("ended short of it at {:.1f} s", ""),
     }[theirs.ending]
-    imports = "" if theirs.imports is None else f"{theirs.imports:.1f} s"
-    error = f"{100 * theirs.error:.2g}%" if theirs.error < 1 else f"{theirs.error:.0%}"
-    comparable = ours.ending == "reached" and theirs is not ours
-    return [seconds, imports, error if theirs.error < math.inf else "no estimate yet", compared * comparable]
+    ratios = (ratio.format(math.floor(10 * theirs.seconds / own.seconds) / 10) for own in ours)
+    return [time.format(theirs.seconds), percent(theirs.error), *ratios]
+
+
+def compare(file: Path, options: argparse.Namespace) -> tuple[list[list[str]], list[str]]:
+    """The table's rows for one problem, and what was missed."""
+    levels, python = cases.WANTED[file.stem], sys.executable
+    first, whole = run_once(python, "pdefit", file, 0, None), run(python, "pdefit", file, 0)
+    cap = max(options.least_cap, 1.1 * LEAST_SPEEDUP * whole.seconds)
+    rows = [[file.stem, "pdefit, to its own end", f"{whole.seconds:.1f} s", percent(whole.error), "", ""]]
+    rows.append(
+        ["", "The same, with nothing compiled", f"{first.seconds:.1f} s", percent(first.error), "", ""]
+    )
+    missed = [f"{file.stem}: our accuracy"] * (whole.ending != "ended" or whole.error > levels[-1])
+    lasting: dict[str, Run] = {}
+    for wanted in levels:
+        own = run(python, "pdefit", file, wanted).until(wanted)
+        rows.append([f"to {percent(wanted)}", "pdefit", *cells(own), "", ""])
+        for peer in options.peers:
+            interpreter = options.python if peer in PEERS else python
+            if peer in TUNED_BY_LEVEL:
+                lasting[peer] = run(interpreter, peer, file, wanted, cap)
+            elif peer not in lasting:
+                if peer in ON_JAX:
+                    run_once(interpreter, peer, file, levels[-1], _COMPILING)
+                lasting[peer] = run(interpreter, peer, file, levels[-1], cap)
+            theirs = lasting[peer].until(wanted)
+            rows.append(["", (PEERS | FLOOR)[peer], *cells(theirs, own, whole)])
+            close = theirs.ending != "ended" and theirs.seconds < LEAST_SPEEDUP * own.seconds
+            if peer in PEERS and (close or theirs.ending.startswith("failed")):
+                missed.append(f"{file.stem} to {percent(wanted)}: {PEERS[peer]}")
+    return rows, missed
 
 
 def main() -> int:
@@ -73,32 +126,24 @@ def main() -> int:
     parser.add_argument("--problems", nargs="+", choices=list(cases.WANTED), default=list(cases.WANTED))
     parser.add_argument("--peers", nargs="*", choices=list(PEERS | FLOOR), default=list(PEERS | FLOOR))
     parser.add_argument("--python", default=sys.executable, help="an interpreter that has the peers")
-    parser.add_argument("--cap", type=float, default=4, help="a peer's time over pdefit's (default: 4)")
     parser.add_argument(
-        "--most-seconds",
+        "--least-cap",
         type=float,
-        default=12,
+        default=20,
         metavar="S",
-        help="shorten a cap to this, though not below twice pdefit's time (default: 12; inf for whole caps)",
+        help="a peer gets this long, or over twice pdefit's time to its own end (default: 20)",
     )
     options = parser.parse_args()
 
+    compile_source()
     rows, missed = [], []
     with tempfile.TemporaryDirectory() as folder:
         for name in options.problems:
             cases.write(name, file := Path(folder, f"{name}.npz"))
-            own = run(sys.executable, "pdefit", name, file, None)
-            cap = min(options.cap * own.seconds, max(options.most_seconds, LEAST_SPEEDUP * own.seconds))
-            rows.append([f"{name}, to {cases.WANTED[name]:.1%}", "pdefit", *cells(own, own)])
-            missed += [f"{name}: our accuracy"] * (own.ending != "reached")
-            for peer in options.peers:
-                python = options.python if peer in PEERS else sys.executable
-                theirs = run(python, peer, name, file, cap)
-                rows.append(["", (PEERS | FLOOR)[peer], *cells(theirs, own)])
-                close = theirs.ending != "converged" and theirs.seconds < LEAST_SPEEDUP * own.seconds
-                if peer in PEERS and (close or theirs.ending.startswith("failed")):
-                    missed.append(f"{name}: {PEERS[peer]}")
-    print(markdown(["Problem", "Package", "Time", "Of that, imports", "Error", "Time over pdefit's"], rows))
+            own_rows, own_missed = compare(file, options)
+            rows, missed = rows + own_rows, missed + own_missed
+    header = ["Problem", "Package", "Time", "Error", "Over pdefit's", "Over pdefit's to its own end"]
+    print(markdown(header, rows))
     print(f"\nNot shown to be {LEAST_SPEEDUP}x: {'; '.join(missed)}" if missed else "\nAll targets met.")
     return 1 if missed else 0
 

@@ -11,8 +11,9 @@ from ..cases import fronts, functions, make
 from ..cases.sampling import grid, table
 from .problems import STATEMENTS
 
-# The larger relative error of the constants, or the function's relative L2 error.
-WANTED = {"rod": 1e-3, "burgers": 1e-3, "plume": 1e-2, "conductivity": 1e-2}
+# The larger relative error of the constants, or the function's relative L2 error. The readings themselves
+# limit the rod and the conductivity, so only the others have a finer level.
+WANTED = {"rod": [1e-3], "burgers": [1e-3, 2e-5], "plume": [1e-2, 1e-3], "conductivity": [1e-2]}
 
 
 def _burgers() -> Problem:
@@ -33,6 +34,5 @@ def write(name: str, file: Path) -> None:
         readings=data["u"],
         along=functions.ALONG,
         truth=list(constants.values()) or functions._wavy(functions.ALONG),
-        wanted=WANTED[name],
         problem=json.dumps(problem.to_dict()),
     )

@@ -12,12 +12,13 @@ from .problems import STATEMENTS, conductivity
 
 class Trial:
     def __init__(self) -> None:
-        """Make it after the imports. The arguments are the problem's name, its file and a log to write."""
+        """Make it after the imports. The arguments are the problem's name, its file, a log and the accuracy."""
         self.name, file, self._log = sys.argv[1:4]
+        self.wanted = float(sys.argv[4])
         self.statement = STATEMENTS[self.name]
         with np.load(file) as stored:
             self.points, self.readings = stored["points"], stored["readings"]
-            self.along, self._truth, self._wanted = stored["along"], stored["truth"], stored["wanted"]
+            self.along, self._truth = stored["along"], stored["truth"]
         self._least = np.inf
         self._write()
 
@@ -38,7 +39,7 @@ class Trial:
         if error < self._least:
             self._least = float(error)
             self._write()
-        if error <= self._wanted:
+        if error <= self.wanted:
             os._exit(0)  # some peers call from compiled loops, which an exception cannot leave
 
     def _write(self) -> None:

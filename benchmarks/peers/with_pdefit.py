@@ -1,4 +1,4 @@
-"""pdefit with its defaults. Unlike the peers it is not stopped early, and its time includes its intervals."""
+"""pdefit with its defaults. Asked for no error at all, it runs to its own end, intervals included."""
 
 import json
 import sys
@@ -13,7 +13,12 @@ trial = Trial()
 with np.load(sys.argv[2]) as stored:
     stated = json.loads(str(stored["problem"]))
 data = dict(zip(trial.statement.domain, trial.points.T, strict=True)) | {"u": trial.readings}
-result = fit(Problem(**stated | {"data": data}))
+# A running fit reports its constants, but not its functions.
+watched = trial.wanted and trial.statement.guess
+result = fit(
+    Problem(**stated | {"data": data}),
+    progress=(lambda progress: trial.judge(list(progress.params.values()))) if watched else None,
+)
 if not result.valid:
     sys.exit("The fit is not valid.")
 constants = [estimate.value for estimate in result.params.values()]

@@ -11,13 +11,21 @@ from scipy.integrate import solve_ivp
 
 from .trial import Trial, interpolation
 
-# Burgers misses the accuracy on 4,096 cells.
-CELLS = {"rod": [128], "burgers": [8192], "plume": [56, 56], "conductivity": [32]}
+# The cells and the integrator's tolerance for each accuracy. With a quarter fewer cells Burgers misses it.
+TUNING = {
+    ("rod", 1e-3): ([128], 1e-5),
+    ("burgers", 1e-3): ([6144], 1e-5),
+    ("burgers", 2e-5): ([40960], 1e-7),
+    ("plume", 1e-2): ([56, 56], 1e-5),
+    ("plume", 1e-3): ([170, 170], 1e-5),
+    ("conductivity", 1e-2): ([32], 1e-5),
+}
 
 trial = Trial()
 statement, names = trial.statement, list(trial.statement.domain)
 *bounds, _ = statement.domain.values()
-grid = pde.CartesianGrid(bounds, CELLS[trial.name])
+cells, tolerance = TUNING[trial.name, trial.wanted]
+grid = pde.CartesianGrid(bounds, cells)
 gradient, laplace = (
     grid.make_operator(name, {"value": 0}, backend="scipy") for name in ("gradient", "laplace")
 )
@@ -41,7 +49,14 @@ def residual(parameters: lmfit.Parameters) -> np.ndarray:
     trial.offer(vector)
     first, unknowns = statement.start(np, *space).ravel(), statement.unknowns(np, vector)
     u = solve_ivp(
-        rate, (0, times[-1]), first, t_eval=times, args=(unknowns,), rtol=1e-5, atol=1e-7, **method
+        rate,
+        (0, times[-1]),
+        first,
+        t_eval=times,
+        args=(unknowns,),
+        rtol=tolerance,
+        atol=tolerance / 100,
+        **method,
     ).y
     u = np.pad(u.reshape(*grid.shape, -1), [*[(1, 1)] * len(bounds), (0, 0)])
     return (u.ravel()[indices] * shares).sum(axis=1) - trial.readings

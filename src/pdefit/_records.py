@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+NORMAL_95 = 1.959964  # standard deviations to each side of a 95% interval
+
 
 @dataclass(frozen=True)
 class Estimate:

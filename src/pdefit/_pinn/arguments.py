@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from .._errors import InputError
 from .._records import Array
 
-NORMAL_95 = 1.959964
-
 
 def flat_points(
     at: Mapping[str, ArrayLike], names: Collection[str]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._records import Array, Band, Mask
-from .arguments import NORMAL_95, flat_points
+from .._records import NORMAL_95, Array, Band, Mask
+from .arguments import flat_points
 from .splines import Spline
 
 _CHUNK = 4096

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from .._errors import InputError
 from .._optimize import BATCH
-from .._records import Array, Band
+from .._records import NORMAL_95, Array, Band
 from .._region import Region
 from .._region.wedges import Wedge
-from .arguments import NORMAL_95, flat_points
+from .arguments import flat_points
 from .axes import Axis
 from .network import Network, gradients, jets
 from .numerics import engine_numerics

@@ -10,8 +10,8 @@ from .checkpoint import Checkpoint
 from .journal import Journal, OutOfTime
 from .screening import Screened
 from .settling import Ending
+from .sizing import first_shape
 from .stages import BUDGET, CUT_SHORT, Course
-from .start import first_shape
 from .trainer import Trainer
 
 INTERRUPTED = "It was interrupted"

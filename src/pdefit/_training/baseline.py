@@ -11,7 +11,7 @@ from .._problem import Problem
 from .._readings import read
 from .journal import Journal
 from .rounds import train_round
-from .start import first_shape
+from .sizing import first_shape
 from .trainer import Trainer
 
 

@@ -69,7 +69,7 @@ def _flat(polished: Polished, index: int, stderr: float) -> bool:
     those features fade at little cost, while true information costs more and more.
     """
     value, objective = polished.point.shared[index], polished.objective
-    distance = max(10 * stderr, 0.2 * abs(value))
+    distance = max(10 * stderr, 0.2 * abs(value), 1e-6)  # the last, to stay clear of rounding
     expected = (distance / stderr) ** 2 * polished.regression.variance
     ends = [
         end

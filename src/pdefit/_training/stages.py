@@ -98,7 +98,7 @@ class Course:
     def settled(self, ending: Ending, before: Polished, level: bool, doubtful: bool) -> bool:
         """Five digits are asked for while they are cheap, and fewer as the work grows."""
         after, spent = ending.polished, self.trainer.work / self.size
-        tolerance = 6e-6 * (1 + (spent / 6) ** 2) if self.forward else 1e-5 * (1 + (spent / 2) ** 2)
+        tolerance = 6e-6 * (1 + (spent / 6) ** 2) if self.forward else 1e-5 * (1 + (spent / 2.5) ** 2)
         if self.trainer.long_record and after.misfit > CLEAN:
             # Its standard errors shrink without end, and its cost would grow faster than its length.
             tolerance = max(tolerance, 1e-3)

@@ -1,46 +1,16 @@
 """From a problem and its readings to a first fit, with no starting value asked of the user."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from .._inference.sensors import turning_points
 from .._notation import Expr, Number, Parameter, Power, Product, State, find
 from .._optimize import Point
 from .._pinn.formula import formula
-from .._pinn.layout import lay_out
 from .._pinn.physics import laws
-from .._pinn.trial import Shape
-from .._problem import Settings
 from .._readings import Run
-from .._records import Array
 from .marching import LOST, can_march, march
 from .rounds import PART, ROUND, train_round
 from .search import best_start, scattered_starts
 from .trainer import Trainer
-
-_DEPTH = 3
-_WIDTHS = {1: 10, 2: 12, 3: 18, 4: 22}  # by the number of coordinates
-
-
-def first_shape(runs: Sequence[Run], settings: Settings) -> Shape:
-    frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows)
-    model = runs[0].model
-    width = _WIDTHS[len(model.coordinates)] + 2 * (len(model.states) - 1)
-    return Shape(runs, frames, tuple(settings.layers or (width,) * _DEPTH), unknowns, settings.devices)
-
-
-def _turns(run: Run) -> Array:
-    """Where the busiest of the sensors and inputs changes direction along the last coordinate."""
-    last = run.model.coordinates[-1]
-    records: list[tuple[Array, Array, object]]
-    records = [(s.points[last], s.values, s.expr) for s in run.series if list(s.points) == [last]]
-    records += [(times, values, name) for name, (times, values) in run.inputs.items()]
-    reach: dict[object, float] = {}
-    for _, values, quantity in records:
-        reach[quantity] = max(reach.get(quantity, 0.0), float(np.ptp(values)))
-    turns = [turning_points(along, values, 0.02 * reach[quantity]) for along, values, quantity in records]
-    return max(turns, key=len, default=np.zeros(0))
 
 
 def warm_up(trainer: Trainer, attempt: int) -> None:

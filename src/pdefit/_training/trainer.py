@@ -187,6 +187,6 @@ def nominal_seconds(objective: Objective, shape: Shape, windows: int) -> float:
         sheet = block.sheet
         passes = sum(term.count * len(term.formula.sites) for term in sheet.terms) * len(sheet.orders)
         seconds += (
-            7e-4 + 1.5e-9 * passes * size + sheet.rows * (1e-11 * size**2 + 5e-11 * shared * (size + shared))
+            1.8e-3 + 2e-9 * passes * size + sheet.rows * (1e-11 * size**2 + 5e-11 * shared * (size + shared))
         )
     return seconds
