@@ -12,7 +12,7 @@ from .problems import STATEMENTS, conductivity
 
 class Trial:
     def __init__(self) -> None:
-        """Make it after the imports. The arguments are the problem's name, its file, a log and the accuracy."""
+        """Make it after the imports. The arguments: the problem's name, its file, a log and the accuracy."""
         self.name, file, self._log = sys.argv[1:4]
         self.wanted = float(sys.argv[4])
         self.statement = STATEMENTS[self.name]

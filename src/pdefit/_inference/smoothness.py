@@ -6,9 +6,10 @@ free step at each edge between layers. The evidence is that of the fit linearise
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from .._records import Array
@@ -36,33 +37,36 @@ class Smoothness:
 
     def factor(self) -> Array:
         """[coefficient, direction], whose product with its transpose is the covariance."""
-        factors, variances = [], []
-        for centres, length in zip(self.centres, self.lengths, strict=True):
-            values, vectors = np.linalg.eigh(
-                _KERNELS[self.kernel](np.abs(centres - centres[:, None]) / length)
-            )
-            kept = values > _FLOOR * values[-1]
-            factors.append(vectors[:, kept] * np.sqrt(values[kept]))
-            variances.append(values[kept] / values[-1])
+        along = zip(self.centres, self.lengths, strict=True)
+        factors, variances = zip(*(_modes(self.kernel, tuple(c), length) for c, length in along), strict=True)
         smooth = reduce(np.kron, factors)[:, reduce(np.kron, variances) > _FLOOR]
-        free = [np.ones(len(smooth)), *map(self.step, self.edges)]
+        free = [np.ones(len(smooth)), *(self.steps(argument, [place])[0] for argument, place in self.edges)]
         # The basis rounds an edge off, and its place is uncertain: the coefficients beside it are freer.
         for argument, place in self.edges:
             spacing = np.diff(self.centres[argument])[0]
-            steps = [self.step((argument, place + shift * spacing)) for shift in (-1, 0, 1)]
-            free += list(_EDGE_PLAY * np.diff(steps, axis=0))
+            free += list(
+                _EDGE_PLAY * np.diff(self.steps(argument, place + spacing * np.arange(-1, 2)), axis=0)
+            )
         return np.column_stack([self.amplitude * smooth, self.level * np.transpose(free)])
 
-    def step(self, edge: tuple[int, float]) -> Array:
-        argument, place = edge
+    def steps(self, argument: int, places: ArrayLike) -> Array:
+        """[place, coefficient]: a unit step across that argument."""
         along = np.meshgrid(*self.centres, indexing="ij")[argument].ravel()
-        return np.clip((along - place) / np.diff(self.centres[argument])[0], -0.5, 0.5)
+        return np.clip((along - np.c_[places]) / np.diff(self.centres[argument])[0], -0.5, 0.5)
 
     def penalty(self) -> Array:
         """The matrix whose product with the coefficients is standard normal under the prior."""
         factor = self.factor()
         values, vectors = np.linalg.eigh(factor @ factor.T)
         return (vectors / np.sqrt(np.maximum(values, max(_FLOOR * self.amplitude**2, 1e-14 * values[-1])))).T
+
+
+@lru_cache(maxsize=256)
+def _modes(kernel: str, centres: tuple[float, ...], length: float) -> tuple[Array, Array]:
+    """A factor of the kernel along one argument, and each column's share of the largest variance."""
+    values, vectors = np.linalg.eigh(_KERNELS[kernel](np.abs(np.subtract.outer(centres, centres)) / length))
+    kept = values > _FLOOR * values[-1]
+    return vectors[:, kept] * np.sqrt(values[kept]), values[kept] / values[-1]
 
 
 def most_evident(start: Smoothness, information: Array, score: Array, thorough: bool) -> Smoothness:
@@ -146,12 +150,9 @@ def _with_edge(prior: Smoothness, information: Array, score: Array) -> Smoothnes
         factor = rest.factor()
         reach = information @ factor
         gain = np.linalg.pinv(factor.T @ reach + np.eye(factor.shape[1]), hermitian=True)
-        edges = [
-            (argument, float(place))
-            for argument, centres in enumerate(prior.centres)
-            for place in np.linspace(0.04, 0.96, 4 * len(centres))
-        ]
-        steps = np.transpose([rest.step(edge) for edge in edges])
+        places = [np.linspace(0.04, 0.96, 4 * len(centres)) for centres in prior.centres]
+        edges = [(argument, place) for argument, own in enumerate(places) for place in own.tolist()]
+        steps = np.vstack([rest.steps(argument, own) for argument, own in enumerate(places)]).T
         overlap = steps.T @ reach
         left = np.sum(steps * (information @ steps), axis=0) - np.sum(overlap @ gain * overlap, axis=1)
         pull = score @ steps - overlap @ gain @ (score @ factor)
