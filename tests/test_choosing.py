@@ -166,7 +166,7 @@ def test_terms_that_are_alike_on_the_readings_are_named_as_rivals():
 
 
 def test_a_rough_fit_of_all_terms_is_finished_if_all_are_kept(monkeypatch):
-    monkeypatch.setattr("pdefit._choosing.glance._POLISHES", 1)
+    monkeypatch.setattr("pdefit._choosing.discovery._ROUGH_STAGES", 1)
     result = pdefit.fit(optional("u_t = a + b*u", "ab", HEATED))
     assert result.valid and result.details["terms"]["dropped"] == []
     assert result.params == pdefit.fit(Problem("u_t = a + b*u", unknowns=["a", "b"]), HEATED).params

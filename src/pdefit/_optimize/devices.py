@@ -125,7 +125,7 @@ class Mesh:
 
 @jax.jit(static_argnums=0)
 def _cholesky(everywhere: NamedSharding, gram: Gram, shift: float, left: Array, right: Array) -> Any:
-    upper = left @ right.T + shift * jnp.eye(len(left))
+    upper = shift * jnp.eye(len(left)) + left @ right.T
     for tile, place in zip(gram, tiles(len(left)), strict=True):
         upper = upper.at[place].add(tile)
     lower = jax.lax.linalg.cholesky(upper.T, symmetrize_input=False)
