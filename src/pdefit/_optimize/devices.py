@@ -5,7 +5,7 @@ All that grows with rows times parameters, or faster, stays there. Only vectors 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Protocol
 
 import jax
@@ -15,7 +15,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from scipy.linalg import LinAlgError, blas, lapack
 
 from .._records import Array
-from .gram import Gram, tiles
+from .gram import Gram, add_in_threads, add_on_devices, tiles
 
 # Rows go through the kernels in batches of few sizes, so that other data compile nothing new.
 BATCH = 256
@@ -37,6 +37,9 @@ class Devices(Protocol):
         """A kernel's output, ready for arithmetic where it is."""
 
     def fetched(self, output: Any) -> Array: ...
+
+    def add_gram(self, total: Gram, batches: Sequence[Any]) -> Gram:
+        """`total` plus each batch times its transpose, left running. `total` is used up."""
 
     def cholesky(self, gram: Gram, shift: float, left: Array, right: Array) -> Any:
         """The lower factor of gram + shift I + left rightᵀ, or LinAlgError."""
@@ -61,10 +64,13 @@ class Host:
 
     fetched = array
 
+    def add_gram(self, total: Gram, batches: Sequence[Any]) -> Gram:
+        return add_in_threads(total, batches)
+
     def cholesky(self, gram: Gram, shift: float, left: Array, right: Array) -> Array:
         size = len(left)
         upper = np.zeros((size, size))
-        for tile, place in zip(gram, tiles(size), strict=True):
+        for tile, place in zip(gram, tiles(size), strict=False):
             upper[place] = tile
         upper.reshape(-1)[:: size + 1] += shift
         if left.size:
@@ -110,6 +116,9 @@ class Mesh:
     def fetched(self, output: Any) -> Array:
         return np.asarray(jax.device_put(output, self._sharding()))
 
+    def add_gram(self, total: Gram, batches: Sequence[Any]) -> Gram:
+        return reduce(add_on_devices, batches, total)
+
     def cholesky(self, gram: Gram, shift: float, left: Array, right: Array) -> jax.Array:
         lower, finite = _cholesky(self._sharding(), gram, shift, left, right)
         if not finite:
@@ -126,7 +135,7 @@ class Mesh:
 @jax.jit(static_argnums=0)
 def _cholesky(everywhere: NamedSharding, gram: Gram, shift: float, left: Array, right: Array) -> Any:
     upper = shift * jnp.eye(len(left)) + left @ right.T
-    for tile, place in zip(gram, tiles(len(left)), strict=True):
+    for tile, place in zip(gram, tiles(len(left)), strict=False):
         upper = upper.at[place].add(tile)
     lower = jax.lax.linalg.cholesky(upper.T, symmetrize_input=False)
     return jax.lax.with_sharding_constraint((lower, jnp.isfinite(lower[-1, -1])), everywhere)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._records import Array
 from .devices import HOST, Devices
-from .gram import Gram, add_gram, zero_gram
+from .gram import Gram, awaited, summed
 
 
 @dataclass(frozen=True)
@@ -57,20 +57,23 @@ class Jacobian:
             rows[start : start + width], start = pushed[: self.rows - start], start + width
         return rows
 
-    def gram_and_pull(self, total: Gram, rows: Array, size: int) -> tuple[Gram, Array]:
-        """total + J Jᵀ, left running on the devices, and `pull(rows)`, in one pass over the batches."""
-        gram = total if self.lasting is None else zero_gram(size)
+    def gram_and_pull(self, total: Gram, rows: Array) -> tuple[Gram, Array]:
+        """total + J Jᵀ, left running, and `pull(rows)`, in one pass over the batches."""
+        gram = total if self.lasting is None else []
 
         def multiplied() -> Iterator[Any]:
             nonlocal gram
             for batch in self.batches:
-                gram = add_gram(gram, batch)
+                gram = self.devices.add_gram(list(map(awaited, gram)), [batch])
                 yield batch
 
-        batches = self.batches if self.lasting else multiplied()
-        # Started all at once, the products run while NumPy does the rest.
-        pulled = self.pull(rows, batches if isinstance(self.batches, Recomputed) else list(batches))
+        if self.lasting:
+            pulled = self.pull(rows)
+        elif isinstance(self.batches, Recomputed):
+            pulled = self.pull(rows, multiplied())
+        else:
+            gram, pulled = self.devices.add_gram(gram, list(self.batches)), self.pull(rows)
         if self.lasting is None:
             return gram, pulled
-        self.lasting[:] = self.lasting or map(self.devices.array, gram)
-        return [self.devices.array(a) + b for a, b in zip(total, self.lasting, strict=True)], pulled
+        self.lasting[:] = self.lasting or map(awaited, gram)
+        return summed(total, self.lasting), pulled

@@ -12,7 +12,7 @@ from scipy.linalg import LinAlgError, lapack
 
 from .._records import Array, Mask
 from .bounded import box_minimum
-from .gram import Gram, trace, zero_gram
+from .gram import Gram, awaited, trace
 from .objective import Linear, Objective, Point
 
 
@@ -30,9 +30,8 @@ class Normal:
         self._kept: list[Linear | None] = []
         slope = objective.prior_slope(point)
         local, shared = slope.local, slope.shared
-        grams: list[Gram] = [zero_gram(size)] * groups
-        devices = objective.devices
-        room = devices.room
+        grams: list[Gram] = [[]] * groups
+        room = objective.devices.room
         for block in objective.blocks:
             linear = block.linear(point)
             room -= 8 * size * len(linear.residual) * len(block.groups)
@@ -43,16 +42,16 @@ class Normal:
             columns = np.vstack([linear.residual, linear.shared]).T
             for group, jacobian in zip(block.groups, linear.local, strict=True):
                 if len(block.groups) == 1:
-                    grams[group], pulled = jacobian.gram_and_pull(grams[group], columns, size)
+                    grams[group], pulled = jacobian.gram_and_pull(grams[group], columns)
                 else:
                     pulled = jacobian.pull(columns)
-                if room < 0:  # XLA's threads have a heap of their own, which the factor could not reuse
-                    grams[group] = [devices.array(tile).copy() for tile in grams[group]]
+                if room < 0:  # each thread has a heap of its own, which the factor could not reuse
+                    grams[group] = [awaited(tile).copy() for tile in grams[group]]
                 local[group] += pulled[:, 0]
                 self.border[group] += pulled[:, 1:]
             if len(block.groups) == 2:
                 self.links[block.groups[0]] = (linear.local[0].dense(), linear.local[1].dense())
-        self.grams = [list(map(devices.array, gram)) for gram in grams]
+        self.grams = [list(map(awaited, gram)) for gram in grams]
         # The smallest shift of the diagonal that rounding errors in the matrix do not swamp.
         self._rounding = 2e-16 * max((trace(gram, size) for gram in self.grams), default=0.0)
         self.gradient = Point(local, shared)  # of half the cost
