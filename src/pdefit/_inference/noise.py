@@ -97,11 +97,9 @@ def chi_square_limit(freedom: float) -> float:
 
 def _spikes(stream: Stream, residual: Array, least: float) -> Mask:
     spikes = np.zeros(len(residual), bool)
-    if len(residual) < 16:
+    if len(residual) < 16 or np.ptp(residual) < least:
         return spikes
     centred = np.abs(residual - np.median(residual))
-    if centred.max() < least:
-        return spikes
     # The 75% point rather than the median, which a coarse digitiser makes zero; raised by its own error.
     scale = max(stream.sigma or 0.0, np.quantile(centred, 0.75) / 1.15 * (1 + 1.5 / len(residual) ** 0.5))
     suspects = np.flatnonzero(centred > max(_SPIKE * scale, least))

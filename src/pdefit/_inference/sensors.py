@@ -115,12 +115,12 @@ def turning_points(along: Array, values: Array, least: float) -> Array:
     """Where a record changes direction by more than `least`, and by far more than its noise."""
     if len(values) < _SHORT:
         return along[:0]
-    least = max(
-        least, min(3 * float(np.median(np.abs(np.diff(values, 2)))) * 1.5, 0.4 * float(np.ptp(values)))
-    )
-    smooth = np.median([values[:-2], values[1:-1], values[2:]], axis=0)
+    smooth = np.sort([values[:-2], values[1:-1], values[2:]], axis=0)[1]
     moving = np.flatnonzero(np.diff(smooth))
     peaks = moving[1:][np.diff(np.sign(np.diff(smooth)[moving])) != 0]
+    if not len(peaks):
+        return along[:0]
+    least = max(least, min(4.5 * float(np.median(np.abs(np.diff(values, 2)))), 0.4 * float(np.ptp(values))))
     turns, direction, extreme, level = [], 0.0, 0, float(smooth[0])
     for index, value in zip([*peaks.tolist(), len(smooth) - 1], smooth[[*peaks, -1]].tolist(), strict=True):
         if (value - level) * direction > 0:

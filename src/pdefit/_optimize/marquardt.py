@@ -104,24 +104,22 @@ def _extrapolated(moves: list[Array], turns: list[Array]) -> Array:
 
 def gauss_newton(objective: Objective, point: Point, tolerance: float, most: int) -> tuple[Step, Factor]:
     """Undamped steps, shortened where they overshoot, until under `tolerance` of the cost is left to gain."""
-    factor = None
     while True:
-        if factor is None:
-            factor = Normal(objective, point).factor(last=True)
-            here, slope = Step(point, factor.normal.residuals, factor.normal.cost), factor.normal.gradient
-        else:
-            slope = factor.normal.pull(here.residuals).moved(objective.prior_slope(point))
-        direction, _ = factor.step(slope, *room(objective, point))
+        normal = Normal(objective, point)
+        factor = normal.factor(last=True)
+        direction, _ = factor.step(normal.gradient, *room(objective, point))
         for length in 0.5 ** np.arange(_TRIALS):
             step = Step.at(objective, point.moved(direction, length))
-            if step.cost < here.cost:
+            if step.cost < normal.cost:
                 break
         else:
-            return here, factor
+            return Step(point, normal.residuals, normal.cost), factor
         # A step that delivers what it promised has reached the minimum of a quadratic.
-        shortfall = step.cost - here.cost - slope.dot(direction)
-        negligible, most = tolerance * sum(r @ r for r in step.residuals), most - 1
-        if most <= 0 or min(abs(shortfall), here.cost - step.cost) < negligible:
+        shortfall = abs(normal.cost + normal.gradient.dot(direction) - step.cost)
+        most -= 1
+        if most <= 0 or min(shortfall, normal.cost - step.cost) < tolerance * sum(
+            r @ r for r in step.residuals
+        ):
             return step, factor
-        # One that delivers more was held back only by the damping against rounding: its factor still serves.
-        here, point, factor = step, step.point, factor if shortfall < 0 else None
+        point = step.point
+        del normal, factor
