@@ -5,7 +5,7 @@ All that grows with rows times parameters, or faster, stays there. Only vectors 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, Protocol
 
 import jax
@@ -15,7 +15,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from scipy.linalg import LinAlgError, blas, lapack
 
 from .._records import Array
-from .gram import Gram, add_in_threads, add_on_devices, tiles
+from .gram import DeviceGram, Gram, HostGram
 
 # Rows go through the kernels in batches of few sizes, so that other data compile nothing new.
 BATCH = 256
@@ -38,11 +38,11 @@ class Devices(Protocol):
 
     def fetched(self, output: Any) -> Array: ...
 
-    def add_gram(self, total: Gram, batches: Sequence[Any]) -> Gram:
-        """`total` plus each batch times its transpose, left running. `total` is used up."""
+    def gram(self, size: int) -> Gram:
+        """An empty sum."""
 
-    def cholesky(self, gram: Gram, shift: float, left: Array, right: Array) -> Any:
-        """The lower factor of gram + shift I + left rightᵀ, or LinAlgError."""
+    def cholesky(self, upper: Any, shift: float, left: Array, right: Array) -> Any:
+        """The lower factor of upper + shift I + left rightᵀ, or LinAlgError. `upper` may be overwritten."""
 
     def solve(self, lower: Any, right: Any, transposed: bool = False) -> Any: ...
 
@@ -64,15 +64,11 @@ class Host:
 
     fetched = array
 
-    def add_gram(self, total: Gram, batches: Sequence[Any]) -> Gram:
-        return add_in_threads(total, batches)
+    def gram(self, size: int) -> Gram:
+        return HostGram(size)
 
-    def cholesky(self, gram: Gram, shift: float, left: Array, right: Array) -> Array:
-        size = len(left)
-        upper = np.zeros((size, size))
-        for tile, place in zip(gram, tiles(size), strict=False):
-            upper[place] = tile
-        upper.reshape(-1)[:: size + 1] += shift
+    def cholesky(self, upper: Array, shift: float, left: Array, right: Array) -> Array:
+        upper.reshape(-1)[:: len(upper) + 1] += shift
         if left.size:
             blas.dgemm(1.0, left.T, right.T, 1.0, upper.T, trans_a=1, overwrite_c=1)
         lower, failed = lapack.dpotrf(upper.T, lower=True, overwrite_a=True, clean=False)
@@ -116,11 +112,11 @@ class Mesh:
     def fetched(self, output: Any) -> Array:
         return np.asarray(jax.device_put(output, self._sharding()))
 
-    def add_gram(self, total: Gram, batches: Sequence[Any]) -> Gram:
-        return reduce(add_on_devices, batches, total)
+    def gram(self, size: int) -> Gram:
+        return DeviceGram(size, self._sharding())
 
-    def cholesky(self, gram: Gram, shift: float, left: Array, right: Array) -> jax.Array:
-        lower, finite = _cholesky(self._sharding(), gram, shift, left, right)
+    def cholesky(self, upper: jax.Array, shift: float, left: Array, right: Array) -> jax.Array:
+        lower, finite = _cholesky(self._sharding(), upper, shift, left, right)
         if not finite:
             raise LinAlgError
         return lower
@@ -133,9 +129,7 @@ class Mesh:
 
 
 @jax.jit(static_argnums=0)
-def _cholesky(everywhere: NamedSharding, gram: Gram, shift: float, left: Array, right: Array) -> Any:
-    upper = shift * jnp.eye(len(left)) + left @ right.T
-    for tile, place in zip(gram, tiles(len(left)), strict=False):
-        upper = upper.at[place].add(tile)
+def _cholesky(everywhere: NamedSharding, upper: jax.Array, shift: float, left: Array, right: Array) -> Any:
+    upper += shift * jnp.eye(len(left)) + left @ right.T
     lower = jax.lax.linalg.cholesky(upper.T, symmetrize_input=False)
     return jax.lax.with_sharding_constraint((lower, jnp.isfinite(lower[-1, -1])), everywhere)

@@ -1,67 +1,95 @@
-"""The symmetric product J Jᵀ, kept as the tiles on and above its diagonal. An empty list stands for zero."""
+"""A running sum of symmetric products J Jᵀ. Only its upper triangle is sure to be filled."""
 
 import os
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from itertools import combinations_with_replacement, pairwise, zip_longest
-from typing import Any
+from typing import Any, Protocol
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from .._records import Array
-
-Gram = list[Any]
 
 # BLAS's own threads spin while they wait, which starves XLA's. These sleep.
 _WORKERS = ThreadPoolExecutor(os.cpu_count(), "pdefit")
 
 
+class Gram(Protocol):
+    def add(self, batches: Sequence[Any]) -> None:
+        """Start adding the product of each batch [parameter, row] with its transpose."""
+
+    def include(self, matrix: Any) -> None:
+        """Add another sum's matrix."""
+
+    def matrix(self) -> Any:
+        """The sum, once it is complete."""
+
+
+class HostGram:
+    """By BLAS, whose symmetric product is twice as fast as XLA's general one for a small network."""
+
+    def __init__(self, size: int) -> None:
+        self._matrix = np.zeros((size, size))
+        self._running: list[Future[None]] = []
+
+    def add(self, batches: Sequence[Any]) -> None:
+        self._running = [
+            _WORKERS.submit(_add_tile, self._matrix, tile, batches, before)
+            for tile, before in zip_longest(_tiles(len(self._matrix)), self._running)
+        ]
+
+    def include(self, matrix: Array) -> None:
+        self.matrix()[:] += matrix
+
+    def matrix(self) -> Array:
+        for tile in self._running:
+            tile.result()
+        return self._matrix
+
+
 @cache
-def tiles(size: int) -> list[tuple[slice, slice]]:
-    """Each tile's rows and columns, the dearest first. The size alone decides, so that results repeat."""
+def _tiles(size: int) -> list[tuple[slice, slice]]:
+    """Rows and columns on and above the diagonal, the dearest first. The size alone decides them."""
     parts = 1 if size < 200 else 2 + size // 700
     cuts = [*(8 * round(size * part / parts / 8) for part in range(parts)), size]
     places = combinations_with_replacement([slice(a, b) for a, b in pairwise(cuts)], 2)
     return sorted(places, key=lambda place: place[0] == place[1])
 
 
-def add_in_threads(total: Gram, batches: Sequence[Any]) -> Gram:
-    """`total` plus the products of batches [parameter, row], as a future for each tile.
-
-    BLAS has a symmetric product, which XLA lacks. At a few hundred parameters it is twice as fast.
-    """
-    places = zip_longest(total, tiles(len(batches[0])))
-    return [_WORKERS.submit(_tile, before, batches, *place) for before, place in places]
-
-
-def _tile(before: Any, batches: Sequence[Any], rows: slice, columns: slice) -> Array:
-    first, *others = batches
+def _add_tile(
+    matrix: Array, tile: tuple[slice, slice], batches: Sequence[Any], before: Future[None] | None
+) -> None:
+    rows, columns = tile
     with np.errstate(all="ignore"):
-        tile = np.asarray(first)[rows] @ np.asarray(first)[columns].T
-        for batch in map(np.asarray, others):
-            tile += batch[rows] @ batch[columns].T
-        if before is not None:
-            tile += awaited(before)
-    return tile
+        products = (batch[rows] @ batch[columns].T for batch in map(np.asarray, batches))
+        total = next(products)
+        for product in products:
+            total += product
+        if before:
+            before.result()  # one order of addition, so that results repeat
+        matrix[tile] += total
 
 
-def awaited(tile: Any) -> Any:
-    return tile.result() if isinstance(tile, Future) else tile
+class DeviceGram:
+    """By XLA, where the batches are."""
+
+    def __init__(self, size: int, everywhere: jax.sharding.Sharding) -> None:
+        self._matrix = jnp.zeros((size, size), device=everywhere)
+
+    def add(self, batches: Sequence[jax.Array]) -> None:
+        for batch in batches:
+            self._matrix = _with_product(self._matrix, batch)
+
+    def include(self, matrix: jax.Array) -> None:
+        self._matrix += matrix
+
+    def matrix(self) -> jax.Array:
+        return self._matrix.block_until_ready()
 
 
 @partial(jax.jit, donate_argnums=0)
-def add_on_devices(total: Gram, batch: jax.Array) -> Gram:
-    """`total` plus the product of one batch. It takes the place of `total` in memory."""
-    return summed(total, [batch[rows] @ batch[columns].T for rows, columns in tiles(len(batch))])
-
-
-def summed(first: Gram, second: Gram) -> Gram:
-    """A new sum, so that adding to it in place spares both."""
-    return [awaited(a) + b for a, b in zip_longest(first, second, fillvalue=0.0)]
-
-
-def trace(gram: Gram, size: int) -> float:
-    places = zip(gram, tiles(size), strict=False)
-    return sum(float(tile.trace()) for tile, (rows, columns) in places if rows == columns)
+def _with_product(total: jax.Array, batch: jax.Array) -> jax.Array:
+    return total + batch @ batch.T

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._records import Array
 from .devices import HOST, Devices
-from .gram import Gram, awaited, summed
+from .gram import Gram
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Jacobian:
     The batches stop early if the block's last rows do not depend on the group.
     """
 
-    batches: Iterable[Any]
+    batches: Sequence[Any] | Recomputed
     rows: int
     devices: Devices = HOST
     # For derivatives that are the same at every point: a list, at first empty, that keeps their product.
-    lasting: Gram | None = None
+    lasting: list[Any] | None = None
 
     def dense(self) -> Array:
         return np.hstack([self.devices.fetched(batch) for batch in self.batches])[:, : self.rows]
@@ -57,23 +57,25 @@ class Jacobian:
             rows[start : start + width], start = pushed[: self.rows - start], start + width
         return rows
 
-    def gram_and_pull(self, total: Gram, rows: Array) -> tuple[Gram, Array]:
-        """total + J Jᵀ, left running, and `pull(rows)`, in one pass over the batches."""
-        gram = total if self.lasting is None else []
-
-        def multiplied() -> Iterator[Any]:
-            nonlocal gram
-            for batch in self.batches:
-                gram = self.devices.add_gram(list(map(awaited, gram)), [batch])
-                yield batch
-
+    def add_and_pull(self, total: Gram, rows: Array, size: int) -> Array:
+        """Start adding J Jᵀ to `total`, and give `pull(rows)`, in one pass over the batches."""
+        if self.lasting is None:
+            return self.pull(rows, self._adding_to(total))
         if self.lasting:
             pulled = self.pull(rows)
-        elif isinstance(self.batches, Recomputed):
-            pulled = self.pull(rows, multiplied())
         else:
-            gram, pulled = self.devices.add_gram(gram, list(self.batches)), self.pull(rows)
-        if self.lasting is None:
-            return gram, pulled
-        self.lasting[:] = self.lasting or map(awaited, gram)
-        return summed(total, self.lasting), pulled
+            own = self.devices.gram(size)
+            pulled = self.pull(rows, self._adding_to(own))
+            self.lasting.append(own.matrix())
+        total.include(self.lasting[0])
+        return pulled
+
+    def _adding_to(self, gram: Gram) -> Iterator[Any]:
+        if isinstance(self.batches, Recomputed):
+            for batch in self.batches:
+                gram.matrix()  # or waiting batches would fill the memory
+                gram.add([batch])
+                yield batch
+        else:
+            gram.add(self.batches)
+            yield from self.batches

@@ -12,7 +12,6 @@ from scipy.linalg import LinAlgError, lapack
 
 from .._records import Array, Mask
 from .bounded import box_minimum
-from .gram import Gram, awaited, trace
 from .objective import Linear, Objective, Point
 
 
@@ -30,7 +29,7 @@ class Normal:
         self._kept: list[Linear | None] = []
         slope = objective.prior_slope(point)
         local, shared = slope.local, slope.shared
-        grams: list[Gram] = [[]] * groups
+        grams = [objective.devices.gram(size) for _ in range(groups)]
         room = objective.devices.room
         for block in objective.blocks:
             linear = block.linear(point)
@@ -42,18 +41,18 @@ class Normal:
             columns = np.vstack([linear.residual, linear.shared]).T
             for group, jacobian in zip(block.groups, linear.local, strict=True):
                 if len(block.groups) == 1:
-                    grams[group], pulled = jacobian.gram_and_pull(grams[group], columns)
+                    pulled = jacobian.add_and_pull(grams[group], columns, size)
                 else:
                     pulled = jacobian.pull(columns)
-                if room < 0:  # each thread has a heap of its own, which the factor could not reuse
-                    grams[group] = [awaited(tile).copy() for tile in grams[group]]
+                if group > 1:
+                    grams[group - 2].matrix()  # or waiting Jacobians would fill the memory
                 local[group] += pulled[:, 0]
                 self.border[group] += pulled[:, 1:]
             if len(block.groups) == 2:
                 self.links[block.groups[0]] = (linear.local[0].dense(), linear.local[1].dense())
-        self.grams = [list(map(awaited, gram)) for gram in grams]
+        self.grams = [gram.matrix() for gram in grams]
         # The smallest shift of the diagonal that rounding errors in the matrix do not swamp.
-        self._rounding = 2e-16 * max((trace(gram, size) for gram in self.grams), default=0.0)
+        self._rounding = 2e-16 * max((float(gram.trace()) for gram in self.grams), default=0.0)
         self.gradient = Point(local, shared)  # of half the cost
         self.cost = objective.cost(point, self.residuals)
 
@@ -117,12 +116,13 @@ class Factor:
         nothing = np.zeros((normal.point.local.shape[1], 0))
         for group, gram in enumerate(normal.grams):
             if last:
-                normal.grams[group] = []
+                normal.grams[group] = None
             dropped = normal.dropped.get(group, nothing)
             a, following = normal.links.get(group, (nothing, nothing))
             b, u = self._below.get(group - 1, (nothing, nothing))
             left, right = np.hstack([-dropped, a, b - b @ (u.T @ u)]), np.hstack([dropped, a, b])
-            self._diagonal.append(devices.cholesky(gram, damping + normal.objective.ridge, left, right))
+            shift = damping + normal.objective.ridge
+            self._diagonal.append(devices.cholesky(gram if last else gram.copy(), shift, left, right))
             if group in normal.links:
                 self._below[group] = following, devices.fetched(devices.solve(self._diagonal[-1], a))
         self._border = self.forward(normal.border)

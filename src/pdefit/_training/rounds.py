@@ -1,6 +1,6 @@
 """A round of training: some optimiser steps on one sample of rows, written in the journal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -15,15 +15,24 @@ from .trainer import Trainer, nominal_seconds
 
 ROUND = 6  # steps on one sample of rows; more would fit the sample rather than the equation
 PART = 4  # windows of a long record that are trained together
+_LENDERS = 24  # earlier windows that are tried as a start
+_LEVEL = 0.7  # a part is left when two steps leave this much of its cost
 
 
 def train_round(
-    trainer: Trainer, strength: float, steps: int, *, hold: bool = False, lead: bool = False
+    trainer: Trainer,
+    strength: float,
+    steps: int,
+    *,
+    hold: bool = False,
+    lead: bool = False,
+    borrow: bool = False,
 ) -> None:
     """Without `strength`, train on the readings alone. `hold` fixes the unknowns.
 
     A long record is trained a few windows at a time, so that a hard window holds back only its neighbours and
     memory stays small. Only the polish needs them all together. With `lead`, only the first few are trained.
+    With `borrow`, each window starts from the likeliest of those before it.
     """
     windows = trainer.shape.windows
     size = PART if trainer.long_record else windows
@@ -31,7 +40,10 @@ def train_round(
     chart, _ = trainer.chart(tangent=False)
     most = max(BATCH if trainer.frugal else 2 * BATCH, trainer.points * 2 // 3 // BATCH * BATCH)
     began, damping, ends = trainer.point.shared, trainer.damping, []
+    costs: list[float] = []
     for first in range(0, size if lead else windows, size):
+        if borrow and first:
+            _borrow(trainer, data.get(first, []), range(first, min(first + size, windows)))
         readings = [thinned(b, b.residual(trainer.point), most, trainer.rng) for b in data.pop(first, [])]
         physics = trainer.collocation(trainer.pool(among=sheets.pop(first, [])))
         base = trainer.point.local[first : first + size]
@@ -39,13 +51,11 @@ def train_round(
         free = base.shape[1] if chart.free is None else len(chart.free)
         start = Point(np.zeros((len(base), free)), began if own.held is None else np.zeros(0))
         objective = trainer.objective(readings, physics, strength, own)
-        follow(
-            trainer,
-            islice(levenberg_marquardt(objective, start, 3 * damping), steps),
-            objective,
-            own,
-            strength,
+        taken = levenberg_marquardt(objective, start, 3 * damping)
+        taken = (
+            _while_gaining(taken, 4 * steps, costs) if size < windows and not lead else islice(taken, steps)
         )
+        follow(trainer, taken, objective, own, strength)
         ends.append((trainer.point.shared, trainer.damping, trainer.misfit))
     if len(ends) > 1:
         shared, dampings, misfits = map(np.array, zip(*ends, strict=True))
@@ -54,6 +64,35 @@ def train_round(
         trainer.point = Point(trainer.point.local, began + np.ma.filled(moved, 0.0))
         trainer.damping, trainer.misfit = float(np.median(dampings)), float(np.sqrt(np.mean(misfits**2)))
     trainer.least_misfit = min(trainer.least_misfit, trainer.misfit)
+
+
+def _while_gaining(steps: Iterable[Step], most: int, ended: list[float]) -> Iterator[Step]:
+    """Each part takes the steps that it needs, or the hardest would set the work for all.
+
+    One that is far from the costs at which the others `ended` is given longer to get past a stall.
+    """
+    usual = float(np.median(ended)) if ended else np.inf
+    costs: list[float] = []
+    for step in islice(steps, most):
+        yield step
+        costs.append(step.cost)
+        least, span = (2, 2) if step.cost < 2 * usual else (5, 4)
+        if len(costs) >= least and step.cost > _LEVEL * costs[-1 - span :][0]:
+            break
+    ended += costs[-1:]
+
+
+def _borrow(trainer: Trainer, data: Sequence[Weighted], windows: range) -> None:
+    """A record repeats itself, so the trained network that best suits a window's readings is a good start."""
+    weights, shared = trainer.point.local.copy(), trainer.point.shared
+    lenders = weights[max(windows.start - _LENDERS, 0) : windows.start]
+    weights[windows.start : windows.stop] = lenders[-1]
+    for block in data:
+        sample = thinned(block, np.zeros(block.sheet.rows), BATCH, trainer.rng)
+        alone = replace(sample, chart=Chart(first=block.groups[0]))
+        misses = [np.linalg.norm(alone.residual(Point(lender[None], shared))) for lender in lenders]
+        weights[block.groups[0]] = lenders[np.argmin(misses)]
+    trainer.point = Point(weights, shared)
 
 
 def _by_part(blocks: Sequence[Weighted], size: int) -> dict[int, list[Weighted]]:

@@ -8,7 +8,7 @@ from .._pinn.formula import formula
 from .._pinn.physics import laws
 from .._readings import Run
 from .marching import LOST, can_march, march
-from .rounds import PART, ROUND, train_round
+from .rounds import ROUND, train_round
 from .search import best_start, scattered_starts
 from .trainer import Trainer
 
@@ -54,9 +54,8 @@ def warm_up(trainer: Trainer, attempt: int) -> None:
     if trainer.long_record:
         # The windows are much alike, so the trained ones are a far better start for the rest than chance.
         train_round(trainer, 1.0, 8, lead=True)
-        trained = trainer.point.local[np.arange(trainer.shape.windows) % PART]
-        trainer.point, trainer.damping = Point(trained, trainer.point.shared), 1e-2
-        train_round(trainer, 0.3, ROUND)
+        trainer.damping = 1e-2
+        train_round(trainer, 1.0, ROUND, borrow=True)
 
 
 def keep_signs(trainer: Trainer, of_all: bool) -> None:
