@@ -35,7 +35,8 @@ class Jacobian:
     lasting: list[Any] | None = None
 
     def dense(self) -> Array:
-        return np.hstack([self.devices.fetched(batch) for batch in self.batches])[:, : self.rows]
+        padded = np.hstack([self.devices.fetched(batch) for batch in self.batches])
+        return padded[:, : self.rows].copy()  # a view would keep the padding, which is most of a link
 
     def pull(self, rows: Array, batches: Iterable[Any] | None = None) -> Array:
         """[row, ...] to [parameter, ...]."""

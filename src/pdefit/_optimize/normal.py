@@ -12,6 +12,7 @@ from scipy.linalg import LinAlgError, lapack
 
 from .._records import Array, Mask
 from .bounded import box_minimum
+from .devices import BATCH
 from .objective import Linear, Objective, Point
 
 
@@ -33,7 +34,7 @@ class Normal:
         room = objective.devices.room
         for block in objective.blocks:
             linear = block.linear(point)
-            room -= 8 * size * len(linear.residual) * len(block.groups)
+            room -= 8 * size * max(len(linear.residual), BATCH) * len(block.groups)
             self._kept.append(linear if room > 0 else None)
             self.residuals.append(linear.residual)
             self.corner += linear.shared @ linear.shared.T

@@ -81,8 +81,9 @@ class Trainer:
 
     @property
     def frugal(self) -> bool:
-        """Whether readings so far outnumber the weights that fewer rows keep a network from slipping."""
-        return not self.slipped and self.sensors.count > 10 * self.shape.network.size * self.shape.windows
+        """Whether fewer rows are tried: for a long record, or where readings far outnumber the weights."""
+        plentiful = self.sensors.count > 10 * self.shape.network.size * self.shape.windows
+        return not self.slipped and (plentiful or self.long_record)
 
     @property
     def points(self) -> int:
