@@ -67,6 +67,12 @@ class Weighted:
             self._last[:] = point, networks, self.sheet.evaluated(networks, self.chart.shared(point))
         return self._last[1], self._last[2]
 
+    def forget(self) -> None:
+        """Free what was kept to make the next evaluation quick."""
+        self._last.clear()
+        self._gram.clear()
+        self.sheet.forget()
+
     def residual(self, point: Point) -> Array:
         return self.sheet.residual(self.evaluated(point)[1]) * self.weight
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._inference.noise import CLEAN, fitted_noise
 from .._optimize import Objective, Point, gauss_newton
-from .._pinn.blocks import Chart
+from .._pinn.blocks import Chart, Weighted
 from .polished import Polished
 from .tangent import FIRM, USUAL_STRENGTH, Tangent, cascaded, tangent_at
 from .trainer import NOISY, Trainer, nominal_seconds, window_size
@@ -59,6 +59,9 @@ def polish(
                 # The networks followed the move only to first order.
                 step = gauss_newton(_held(objective, step.point), step.point, tolerance, 4)[0]
         point, thorough = step.point, False
+        for block in objective.blocks if trainer.long_record else ():
+            assert isinstance(block, Weighted)
+            block.forget()
         state = trainer.data_sheets, trainer.noise, trainer.priors, trainer.variance
         polished = Polished(
             shape, chart, objective, step, strength, *state, tangent, trainer.pool(chart, point)
