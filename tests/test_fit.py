@@ -198,3 +198,18 @@ def test_a_driving_frequency_is_found_without_a_guess():
     result = fit(problem, {"t": t, "u": u})
     assert result.valid
     assert [result.params[name].value for name in "kw"] == pytest.approx([0.5, 3], rel=1e-4)
+
+
+def test_a_long_record_with_a_drifting_level_is_followed_in_every_window():
+    def wave(x, t, period):
+        rate = 2 * np.pi / period
+        return np.exp(1j * rate * t - np.sqrt(1j * rate / 0.5) * x).real
+
+    def exact(x, t):
+        return wave(x, t, 1.0) + 3 * wave(x, t, 47.0)
+
+    table = readings(exact, 0.01, x=np.linspace(0, 0.8, 5), t=np.arange(0, 40, 1 / 16))
+    result = fit(Problem("u_t = kappa*u_xx", unknowns=["kappa"]), table)
+    assert_covers(result, 0.005, kappa=0.5)
+    x, t = table["x"], table["t"]
+    assert np.abs(result.solution(x=x, t=t) - exact(x, t)).max() < 0.04

@@ -1,5 +1,6 @@
 """The optimiser against dense linear algebra and known minima."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -17,6 +18,7 @@ from pdefit._optimize import (
     gauss_newton,
     levenberg_marquardt,
 )
+from pdefit._optimize.gram import HostGram
 from pdefit._pinn.numerics import engine_numerics
 
 GROUPS, SIZE, SHARED, ROWS = 4, 5, 3, 12
@@ -80,6 +82,20 @@ def test_block_elimination_gives_the_dense_solution_and_covariance():
     assert np.linalg.inv(factor.schur) == pytest.approx(covariance, abs=1e-10)
 
 
+@pytest.mark.parametrize(("size", "closed"), [(7, False), (361, False), (900, False), (361, True)])
+def test_tiles_add_up_to_the_symmetric_product(size, closed, monkeypatch):
+    if closed:
+        with ThreadPoolExecutor() as pool:
+            monkeypatch.setattr("pdefit._optimize.gram._WORKERS", pool)
+    batches = np.random.default_rng(0).normal(size=(5, size, 16))
+    gram = HostGram(size)
+    gram.add(batches[:3])
+    gram.add(batches[3:])
+    gram.include(np.eye(size))
+    whole = np.hstack(batches)
+    np.testing.assert_allclose(np.triu(gram.matrix()), np.triu(whole @ whole.T + np.eye(size)), atol=1e-11)
+
+
 def test_leaving_rows_out_is_the_fit_without_them():
     objective, start, matrix, target = chain()
     dropped = np.arange(ROWS) < 4
@@ -111,7 +127,7 @@ def test_an_ill_conditioned_quadratic_in_a_box(seed):
     assert np.array_equal(held, best.active_mask != 0)
 
 
-def test_the_accelerated_steps_follow_rosenbrocks_valley():
+def test_the_corrected_steps_follow_rosenbrocks_valley():
     class Valley:
         groups = (0,)
 

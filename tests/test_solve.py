@@ -81,3 +81,11 @@ def test_twenty_periods_are_marched_window_by_window():
     t = np.linspace(0, 126, 500)
     assert result.valid
     assert result.solution(t=t) == pytest.approx(np.cos(t), abs=1e-4)
+
+
+def test_a_forcing_of_twelve_periods_is_followed():
+    w = 2 * np.pi
+    result = solve(Problem("u_t = -u + cos(2*pi*t)", conditions=["u(t=0) = 0"], domain={"t": [0, 12]}))
+    t = np.linspace(0, 12, 601)
+    exact = (np.cos(w * t) + w * np.sin(w * t) - np.exp(-t)) / (1 + w**2)
+    assert result.valid and relative_error(result.solution(t=t), exact) < 1e-4

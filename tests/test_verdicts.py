@@ -65,6 +65,23 @@ def test_a_spike_is_set_aside_and_listed():
     assert list(np.flatnonzero(result.traces[0].spikes)) == [16]
 
 
+def test_a_loggers_fault_value_does_not_set_the_scales():
+    table = {f"x={x}": rod(x, TIMES) + 0.005 * white(41, n) for n, x in enumerate([0.2, 0.4, 0.6, 0.8])}
+    table["x=0.4"][20] = 7.0
+    clean = fit(
+        rod_problem(), {"t": TIMES, **table, "x=0.4": np.where(table["x=0.4"] > 5, np.nan, table["x=0.4"])}
+    )
+    result = fit(rod_problem(), {"t": TIMES, **table})
+    assert_covers(result, 0.01, kappa=KAPPA)
+    assert result.params == clean.params
+    assert "x=0.4" in failed(result)["spikes"]
+
+
+def test_constant_readings_fix_a_rate_at_zero():
+    result = fit(decay_problem(), {"t": TIMES, "u": np.full(41, 2.0)})
+    assert result.valid and result.params["k"].value == pytest.approx(0, abs=1e-6)
+
+
 def test_a_biased_sensor_is_named():
     table = {f"x={x}": rod(x, TIMES) + 0.005 * white(41, n) for n, x in enumerate([0.2, 0.4, 0.6, 0.8])}
     table["x=0.6"] += 0.02

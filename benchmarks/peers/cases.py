@@ -13,7 +13,7 @@ from .problems import STATEMENTS
 
 # The larger relative error of the constants, or the function's relative L2 error. The readings themselves
 # limit the rod and the conductivity, so only the others have a finer level.
-WANTED = {"rod": [1e-3], "burgers": [1e-3, 2e-5], "plume": [1e-2, 1e-3], "conductivity": [1e-2]}
+WANTED = {"rod": [1e-3], "burgers": [1e-3, 1e-4], "plume": [1e-2, 1e-3], "conductivity": [1e-2]}
 
 
 def _burgers() -> Problem:

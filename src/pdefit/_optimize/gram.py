@@ -36,10 +36,13 @@ class HostGram:
         self._running: list[Future[None]] = []
 
     def add(self, batches: Sequence[Any]) -> None:
-        self._running = [
-            _WORKERS.submit(_add_tile, self._matrix, tile, batches, before)
-            for tile, before in zip_longest(_tiles(len(self._matrix)), self._running)
-        ]
+        earlier, self._running = self._running, []
+        for tile, before in zip_longest(_tiles(len(self._matrix)), earlier):
+            work = partial(_add_tile, self._matrix, tile, batches, before)
+            try:
+                self._running.append(_WORKERS.submit(work))
+            except RuntimeError:  # pools close when the main thread ends, and a fit may outlive it
+                work()
 
     def include(self, matrix: Array) -> None:
         self.matrix()[:] += matrix

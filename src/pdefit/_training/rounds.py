@@ -91,7 +91,7 @@ def _borrow(trainer: Trainer, data: Sequence[Weighted], windows: range) -> None:
         sample = thinned(block, np.zeros(block.sheet.rows), BATCH, trainer.rng)
         alone = replace(sample, chart=Chart(first=block.groups[0]))
         misses = [np.linalg.norm(alone.residual(Point(lender[None], shared))) for lender in lenders]
-        weights[block.groups[0]] = lenders[np.argmin(misses)]
+        weights[block.groups[0]] = lenders[np.argmin(np.nan_to_num(misses, nan=np.inf))]
     trainer.point = Point(weights, shared)
 
 
