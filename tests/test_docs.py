@@ -9,10 +9,11 @@ import tomllib
 import pytest
 
 import pdefit
-from tests.console import EXAMPLES, ROOT, command
+from tests.console import EXAMPLES, ROOT, command, commands_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = ["README", "index", "tutorial", "gallery", "functions", "verdict", "deepxde", "api", "simulate"]
+ON_THE_ROD = ["commands", "results"]  # they take the tutorial's files as given
 NUMBER = r"-?\d+(?:\.\d+)?"
 ESTIMATE = re.compile(rf"^(\S+) +({NUMBER}) +± ({NUMBER}) ", re.M)
 
@@ -22,7 +23,7 @@ def blocks(page):
 
 
 def run_console(text):
-    for line, shown in re.findall(r"^\$ (pdefit .*)\n((?:(?!\$).*\n)*)", text, re.M):
+    for line, shown in re.findall(r"^\$ (pdefit .*?)(?: > \S+)?\n((?:(?!\$).*\n)*)", text, re.M):
         printed = command(line, status=3 if shown.startswith("NOT VALID") else 0)
         assert printed.startswith(shown.partition("\n")[0].removesuffix("...")), printed
         found = {name: numbers for name, *numbers in ESTIMATE.findall(printed)}
@@ -45,19 +46,44 @@ def run_python(code, names):
             )
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.stem in RUNNABLE], ids=lambda page: page.stem
-)
-def test_snippets(page, tmp_path, monkeypatch):
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
     for example in EXAMPLES.glob("*.toml"):
         shutil.copy(example, tmp_path)
     monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def write_rod_files(folder):
+    command(commands_of(EXAMPLES / "rod.toml")[0])
+    (folder / "runs").mkdir()
+    for copy in ("run2.csv", "runs/run1.csv"):
+        shutil.copy("rod.csv", copy)
+    (folder / "points.csv").write_text("x,t\n0.5,1\n")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.stem in RUNNABLE + ON_THE_ROD], ids=lambda page: page.stem
+)
+def test_snippets(page, folder):
+    if page.stem in ON_THE_ROD:
+        write_rod_files(folder)
     names = {"pdefit": pdefit}
     for language, text in blocks(page):
         if language == "console":
             run_console(text)
         elif language == "python":
             run_python(text, names)
+
+
+def test_the_comparison_prints_what_its_page_shows(folder):
+    write_rod_files(folder)
+    line, shown = blocks(ROOT / "docs" / "compare.md")[0][1].split("\n", 1)
+    printed = command(line.removeprefix("$ "))
+    assert re.sub(NUMBER, "0", printed).strip() == re.sub(NUMBER, "0", shown).strip()
+    estimates = (re.findall(rf"= ({NUMBER}) ± ({NUMBER})", text) for text in (printed, shown))
+    for (found, _), (value, stderr) in zip(*estimates, strict=True):
+        assert float(found) == pytest.approx(float(value), abs=0.5 * float(stderr))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
