@@ -11,11 +11,11 @@ from scipy.integrate import solve_ivp
 
 from .trial import Trial, interpolation
 
-# The cells and the integrator's tolerance for each accuracy. With a quarter fewer cells Burgers misses it.
+# The cells and the integrator's tolerance for each accuracy. With a tenth fewer cells Burgers misses it.
 TUNING = {
     ("rod", 1e-3): ([128], 1e-5),
-    ("burgers", 1e-3): ([6144], 1e-5),
-    ("burgers", 2e-5): ([40960], 1e-7),
+    ("burgers", 1e-3): ([5120], 1e-5),
+    ("burgers", 1e-4): ([16384], 1e-6),
     ("plume", 1e-2): ([56, 56], 1e-5),
     ("plume", 1e-3): ([170, 170], 1e-5),
     ("conductivity", 1e-2): ([32], 1e-5),
