@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-ADAM_STEPS = 1000
+# The steps of Adam before L-BFGS: a usual number, and the fastest on the rod of 30, 100, 300 and 1,000.
+USUAL_ADAM_STEPS, BEST_ADAM_STEPS = 1000, 100
 LBFGS_STEPS = 20_000
 # DeepXDE runs callbacks only between batches of L-BFGS steps, by default of 1,000, which would overshoot.
 LBFGS_BATCH = 25
@@ -30,12 +31,12 @@ def read_wide_file(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(np.meshgrid(x, rows[:, 0]), axis=-1).reshape(-1, 2), rows[:, 1:].reshape(-1, 1)
 
 
-def backend() -> Any:
+def backend(seed: int = 0) -> Any:
     os.environ["DDE_BACKEND"] = "pytorch"
     import deepxde as dde
 
     dde.config.set_default_float("float64")
-    dde.config.set_random_seed(0)
+    dde.config.set_random_seed(seed)
     return dde
 
 
@@ -47,10 +48,11 @@ def train(
     extent: tuple[np.ndarray, np.ndarray],
     close_enough: Callable[[], bool],
     constrained: Callable[[Any, Any], Any] | None = None,
-    adam_steps: int = ADAM_STEPS,
+    adam_steps: int = BEST_ADAM_STEPS,
+    seed: int = 0,
 ) -> dict[str, float]:
     """Adam, then L-BFGS. Time is the last coordinate. `constrained` builds conditions into the output."""
-    dde = backend()
+    dde = backend(seed)
     import torch
 
     class Stop(dde.callbacks.Callback):
@@ -82,7 +84,7 @@ def train(
     return {"seconds": time.perf_counter() - start, "steps": model.train_state.step}
 
 
-def fit(path: Path, truth: dict[str, float], tolerance: float) -> dict[str, Any]:
+def fit(path: Path, truth: dict[str, float], tolerance: float, adam_steps: int, seed: int) -> dict[str, Any]:
     dde = backend()
     log_kappa, q = dde.Variable(np.log(0.1)), dde.Variable(0.5)
 
@@ -97,7 +99,7 @@ def fit(path: Path, truth: dict[str, float], tolerance: float) -> dict[str, Any]
 
     points, readings = read_wide_file(path)
     extent = points.min(axis=0), points.max(axis=0)
-    cost = train(equation, [log_kappa, q], points, readings, extent, close_enough)
+    cost = train(equation, [log_kappa, q], points, readings, extent, close_enough, None, adam_steps, seed)
     return {"params": estimates(), **cost}
 
 
@@ -106,9 +108,11 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("truth", type=json.loads, help='such as {"kappa": 0.01, "q": 1}')
     parser.add_argument("tolerance", type=float)
+    parser.add_argument("adam_steps", type=int)
+    parser.add_argument("seed", type=int)
     options = parser.parse_args()
     with redirect_stdout(sys.stderr):
-        answer = fit(options.file, options.truth, options.tolerance)
+        answer = fit(options.file, options.truth, options.tolerance, options.adam_steps, options.seed)
     print(json.dumps(answer))
 
 

@@ -5,7 +5,7 @@ import json
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,11 +13,14 @@ from statistics import median
 
 from . import processes
 from .cases import rod
+from .rod_deepxde import BEST_ADAM_STEPS, USUAL_ADAM_STEPS
 from .summary import markdown
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "pdefit"
 SECOND_TRUTH = {"kappa": 0.015, "q": 2.5}
 TOLERANCE = 1e-3
+DEEPXDE_SEEDS = 3
+# Over DeepXDE with the usual steps of Adam.
 LEAST_SPEEDUP = {"first run ever": 15, "compilation cached": 40, "second data set in a process": 200}
 MOST_MEGABYTES = 1000
 MOST_HELP_SECONDS = 0.3
@@ -38,12 +41,18 @@ class Timing:
         error = max(abs(found[name] / value - 1) for name, value in truth.items())
         return cls(run.answer["seconds"] if inside else run.seconds, error, run.megabytes)
 
+    @classmethod
+    def typical(cls, runs: Sequence["Timing"]) -> "Timing":
+        """The median time, and the worst error and memory."""
+        return cls(
+            median(r.seconds for r in runs), max(r.error for r in runs), max(r.megabytes for r in runs)
+        )
+
     def cells(self) -> list[str]:
         return [f"{self.seconds:.2f} s", f"{self.error:.3%}", f"{self.megabytes:.0f} MB"]
 
 
 def time_pdefit(file: Path, repeats: int) -> dict[str, Timing]:
-    """Of repeated runs: the median time, and the worst error and memory."""
     second = rod.write_wide_file(file.with_name("second.csv"), **SECOND_TRUTH)
     fit = [COMMAND, "fit", file, "-e", rod.EQUATION, "-u", "kappa", "-u", "q", "--json"]
     rounds = []
@@ -53,18 +62,17 @@ def time_pdefit(file: Path, repeats: int) -> dict[str, Timing]:
             cold, warm = (Timing.of(processes.run(fit, empty)) for _ in range(2))
         again = Timing.of(processes.run_module("rod_again", file, second), SECOND_TRUTH, inside=True)
         rounds.append((cold, warm, again))
-    return {
-        name: Timing(
-            median(r.seconds for r in runs), max(r.error for r in runs), max(r.megabytes for r in runs)
-        )
-        for name, runs in zip(LEAST_SPEEDUP, zip(*rounds, strict=True), strict=True)
-    }
+    return dict(zip(LEAST_SPEEDUP, map(Timing.typical, zip(*rounds, strict=True)), strict=True))
 
 
-def time_deepxde(file: Path) -> tuple[Timing, Timing]:
+def time_deepxde(file: Path, adam_steps: int) -> tuple[Timing, Timing]:
     """As a whole process, and its training alone."""
-    run = processes.run_module("rod_deepxde", file, json.dumps(rod.TRUTH), str(TOLERANCE))
-    return Timing.of(run), Timing.of(run, inside=True)
+    arguments = file, json.dumps(rod.TRUTH), str(TOLERANCE), str(adam_steps)
+    runs = [processes.run_module("rod_deepxde", *arguments, str(seed)) for seed in range(DEEPXDE_SEEDS)]
+    return (
+        Timing.typical([Timing.of(run) for run in runs]),
+        Timing.typical([Timing.of(run, inside=True) for run in runs]),
+    )
 
 
 def main() -> int:
@@ -79,27 +87,32 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         file = rod.write_wide_file(Path(folder) / "rod.csv")
         ours = time_pdefit(file, options.repeats)
-        peer = None if options.alone else time_deepxde(file)
+        recipes = () if options.alone else (USUAL_ADAM_STEPS, BEST_ADAM_STEPS)
+        peers = {steps: time_deepxde(file, steps) for steps in recipes}
     help_seconds = median(processes.run([COMMAND, "--help"]).seconds for _ in range(options.repeats))
 
     rows, met = [], {"--help": help_seconds < MOST_HELP_SECONDS}
-    speedups = dict.fromkeys(ours, "")
-    if peer:
-        process, training = peer
+    speedups: dict[str, list[str]] = {name: [] for name in ours}
+    blank = [""] * len(peers)
+    for steps, (process, training) in peers.items():
         rows += [
-            ["DeepXDE, whole process", *process.cells(), ""],
-            ["DeepXDE, training alone", *training.cells(), ""],
+            [f"DeepXDE with {steps:,} Adam steps, whole process", *process.cells(), *blank],
+            ["The same, training alone", *training.cells(), *blank],
         ]
-        met["DeepXDE's accuracy"] = process.error <= TOLERANCE
+        met[f"DeepXDE's accuracy with {steps:,} Adam steps"] = process.error <= TOLERANCE
         for (name, least), theirs in zip(LEAST_SPEEDUP.items(), (process, process, training), strict=True):
             ratio = theirs.seconds / ours[name].seconds
-            speedups[name], met[f"speed-up, {name}"] = f"{ratio:.0f}x (≥ {least}x)", ratio >= least
+            speedups[name].append(f"{ratio:.0f}x")
+            if steps == USUAL_ADAM_STEPS:
+                speedups[name][-1] += f" (≥ {least}x)"
+                met[f"speed-up, {name}"] = ratio >= least
     for name, timing in ours.items():
-        rows.append([f"pdefit, {name}", *timing.cells(), speedups[name]])
+        rows.append([f"pdefit, {name}", *timing.cells(), *speedups[name]])
         met[f"accuracy, {name}"] = timing.error <= TOLERANCE
         met[f"memory, {name}"] = timing.megabytes < MOST_MEGABYTES
-    rows.append(["`pdefit --help`", f"{help_seconds:.2f} s", "", "", ""])
-    print(markdown(["Run", "Time", "Error", "Peak memory", "Speed-up"], rows))
+    rows.append(["`pdefit --help`", f"{help_seconds:.2f} s", "", "", *blank])
+    over = [f"Speed-up over {steps:,} steps" for steps in peers]
+    print(markdown(["Run", "Time", "Error", "Peak memory", *over], rows))
     missed = [name for name, passed in met.items() if not passed]
     print(f"\nMissed: {'; '.join(missed)}" if missed else "\nAll targets met.")
     return 1 if missed else 0

@@ -8,8 +8,6 @@ import torch
 from ..rod_deepxde import backend, train
 from .trial import Trial
 
-ADAM_STEPS = 100  # the recipe's 1,000 would use up the cap before L-BFGS began
-
 dde = backend()
 trial = Trial()
 statement, names = trial.statement, list(trial.statement.domain)
@@ -40,5 +38,4 @@ train(
     statement.extent,
     lambda: trial.offer(vector.detach().numpy()),
     constrained if statement.conditions_stated else None,
-    ADAM_STEPS,
 )
