@@ -23,7 +23,7 @@ from . import cases
 PEERS = {"deepxde": "DeepXDE", "jinns": "jinns", "odil": "ODIL", "pypde": "py-pde, lmfit"}
 FLOOR = {"scipy": "SciPy, written for the problem"}
 ON_JAX = ("jinns", "odil")
-TUNED_BY_LEVEL = ("pypde", "scipy")  # one run of any other serves every level
+TUNED_BY_LEVEL = ("pypde",)  # one run of any other serves every level
 LEAST_SPEEDUP = 2
 _COMPILING = 15  # seconds of a run that only fills the cache
 _REPEATS, _SHORT = 5, 4  # a run of under so many seconds is repeated, and the median taken

@@ -80,8 +80,7 @@ def burgers(size: int = 1024, step: float = 1 / 400) -> Model:
     return model
 
 
-finer = {"size": 2048, "step": 1 / 1600} if trial.wanted < 1e-3 else {}
-model = {"plume": plume, "burgers": burgers}.get(trial.name, linear_in_one_dimension)(**finer)
+model = {"plume": plume, "burgers": burgers}.get(trial.name, linear_in_one_dimension)()
 
 
 def residual(shifted: np.ndarray) -> np.ndarray:
