@@ -31,12 +31,11 @@ def read_wide_file(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(np.meshgrid(x, rows[:, 0]), axis=-1).reshape(-1, 2), rows[:, 1:].reshape(-1, 1)
 
 
-def backend(seed: int = 0) -> Any:
+def backend() -> Any:
     os.environ["DDE_BACKEND"] = "pytorch"
     import deepxde as dde
 
     dde.config.set_default_float("float64")
-    dde.config.set_random_seed(seed)
     return dde
 
 
@@ -52,7 +51,8 @@ def train(
     seed: int = 0,
 ) -> dict[str, float]:
     """Adam, then L-BFGS. Time is the last coordinate. `constrained` builds conditions into the output."""
-    dde = backend(seed)
+    dde = backend()
+    dde.config.set_random_seed(seed)
     import torch
 
     class Stop(dde.callbacks.Callback):

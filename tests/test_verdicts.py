@@ -65,8 +65,12 @@ def test_a_spike_is_set_aside_and_listed():
     assert list(np.flatnonzero(result.traces[0].spikes)) == [16]
 
 
+def four_sensors():
+    return {f"x={x}": rod(x, TIMES) + 0.005 * white(41, n) for n, x in enumerate([0.2, 0.4, 0.6, 0.8])}
+
+
 def test_a_loggers_fault_value_does_not_set_the_scales():
-    table = {f"x={x}": rod(x, TIMES) + 0.005 * white(41, n) for n, x in enumerate([0.2, 0.4, 0.6, 0.8])}
+    table = four_sensors()
     table["x=0.4"][20] = 7.0
     clean = fit(
         rod_problem(), {"t": TIMES, **table, "x=0.4": np.where(table["x=0.4"] > 5, np.nan, table["x=0.4"])}
@@ -83,7 +87,7 @@ def test_constant_readings_fix_a_rate_at_zero():
 
 
 def test_a_biased_sensor_is_named():
-    table = {f"x={x}": rod(x, TIMES) + 0.005 * white(41, n) for n, x in enumerate([0.2, 0.4, 0.6, 0.8])}
+    table = four_sensors()
     table["x=0.6"] += 0.02
     result = fit(rod_problem(), {"t": TIMES, **table})
     assert_covers(result, 0.05, kappa=KAPPA)

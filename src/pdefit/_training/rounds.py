@@ -52,9 +52,10 @@ def train_round(
         start = Point(np.zeros((len(base), free)), began if own.held is None else np.zeros(0))
         objective = trainer.objective(readings, physics, strength, own)
         taken = levenberg_marquardt(objective, start, 3 * damping)
-        taken = (
-            _while_gaining(taken, 4 * steps, costs) if size < windows and not lead else islice(taken, steps)
-        )
+        if trainer.long_record and not lead:
+            taken = _while_gaining(taken, 4 * steps, costs)
+        else:
+            taken = islice(taken, steps)
         follow(trainer, taken, objective, own, strength)
         ends.append((trainer.point.shared, trainer.damping, trainer.misfit))
     if len(ends) > 1:
