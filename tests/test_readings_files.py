@@ -2,8 +2,6 @@
 
 import datetime as dt
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,24 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pdefit._errors import InputError
-from pdefit._problem import Data, Problem
-from pdefit._readings import read, table
+from pdefit._readings import table
+from tests.reading import PROPERTY, understand
 
 X, T = np.array([0.1, 0.25]), np.array([0.0, 0.5, 1.0])
 U = np.array([[1.5, 3.5, 5.5], [2.0, 4.0, 1234.5]])
 CLEAN = [(x, T.tolist(), u.tolist()) for x, u in zip(X, U, strict=True)]
 HEADER, BODY = "Time (s),x=0.10m,x=0.25m\n", "0,1.5,2\n0.5,3.5,4\n1,5.5,1234.5\n"
-PROPERTY = settings(max_examples=60, derandomize=True, deadline=None, database=None)
-
-
-def understand(source, name="data.csv", equation="u_t = k*u_xx", **keys):
-    """Read a source. A text or bytes are the content of a file."""
-    with tempfile.TemporaryDirectory() as folder:
-        if isinstance(source, str | bytes):
-            path = Path(folder, name)
-            path.write_bytes(source.encode() if isinstance(source, str) else source)
-            source = path
-        return read(Problem(equation, unknowns=["k"], data=Data(source, **keys)))
 
 
 def sensors(source, **keys):
@@ -250,7 +237,7 @@ def test_binary_formats(tmp_path, name, save):
     save(tmp_path / name)
     assert sensors(tmp_path / name) == CLEAN
     with pytest.raises(InputError, match="cannot be read as a"):
-        understand(HEADER + BODY, name)
+        understand(HEADER + BODY, name=name)
 
 
 @pytest.mark.parametrize("count", [10, 60_000])
@@ -266,7 +253,7 @@ def test_single_precision_positions_are_the_decimals_that_were_meant(count):
 def test_a_missing_reader_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(InputError, match=r"needs openpyxl.*pip install 'pdefit\[formats\]'"):
-        understand("anything", "a.xlsx")
+        understand("anything", name="a.xlsx")
 
 
 def test_a_square_field_needs_its_axis_order():

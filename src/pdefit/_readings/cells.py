@@ -15,8 +15,11 @@ _NO_VALUE = frozenset(
     ("", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "#n/a", "#nv")
 ) | {"null", "\\n", "none", "missing"}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_PLAIN_SIGNS = str.maketrans("−–\xa0\u202f\u2009\u3000’", "--    '") | _FULL_WIDTH
-_NUMBER = re.compile(r"'?[-+]?(?:(?:\d{1,3}(?:[ ',.]\d{3})+|\d+)(?:[.,]\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?")
+_PLAIN_SIGNS = str.maketrans("−–\xa0\u202f\u2009\u2007\u3000’ʼ´", "--     '''") | _FULL_WIDTH
+_SPLIT = r"\d+[ ']\d+"  # by a mark of thousands, or where an export has replaced the decimal comma
+_NUMBER = re.compile(
+    rf"'?[-+]?(?:(?:\d{{1,3}}(?:[ ',.]\d{{3}})+|\d+)(?:[.,]\d*)?|\.\d+|{_SPLIT})(?:[eEdD][-+]?\d+)?"
+)
 
 CLOCK = (
     r"(?P<hours>\d+):(?P<minutes>\d\d?)(?::(?P<seconds>\d\d?))?(?P<fraction>[.,]\d+)?"
@@ -78,7 +81,9 @@ def spread(items: Sequence[Any] | NDArray[Any], count: int) -> Any:
 
 def decimal_marks(lines: str) -> dict[str, int]:
     """The decimal marks that these cells prove, each with the first row that does."""
-    proofs = {".": _proof_of(".", ",").search(lines), ",": _proof_of(",", ".").search(lines)}
+    proofs = {".": _proof_of(".", ",").search(lines)}
+    if "," in lines or re.search(r"\.\d{3}\.", lines):  # the search for what is absent is slow
+        proofs[","] = _proof_of(",", ".").search(lines)
     return {mark: lines.count("\n", 0, proof.start()) for mark, proof in proofs.items() if proof}
 
 
@@ -107,13 +112,17 @@ def _parse(
 ) -> Array:
     if "," not in (*marks_nearby, decimal) and not missing:
         with suppress(ValueError):
-            return cells.astype(float)
+            values = cells.astype(float)
+            if marks_nearby or _decimal_mark("\n".join(map(str.strip, cells)), (), decimal) == ".":
+                return values
     texts = (" ".join(cell.split()) for cell in cells)
     lines = plain("\n".join("" if text.casefold() in missing else text for text in texts))
     mark = _decimal_mark(lines, marks_nearby, decimal)
+    if not decimal:
+        _check_split(lines)
     grouping = "," if mark == "." else "."
     # Only whole, well-formed groups are joined, so that `1,2,3` stays an error.
-    grouped = re.compile(rf"^[-+]?[1-9]\d{{0,2}}(?:[ '{grouping}]\d{{3}})+(?![\d{grouping}])", re.MULTILINE)
+    grouped = re.compile(rf"^[-+]?[1-9]\d{{0,2}}([ '{grouping}])\d{{3}}(?:\1\d{{3}})*(?!\d|\1)", re.M)
     lines = grouped.sub(lambda match: re.sub(r"[ ',.]", "", match[0]), lines).replace(mark, ".")
     return np.array([_number(text, row) for row, text in enumerate(lines.split("\n"))])
 
@@ -131,13 +140,37 @@ def _decimal_mark(lines: str, marks_nearby: Collection[str], decimal: str | None
     for marks in (proven, marks_nearby):
         if len(marks) == 1:
             return next(iter(marks))
-    if undecided := re.search(r"^[-+]?\d+,\d{3}$", lines, re.MULTILINE):
-        raise BadCell(
-            lines.count("\n", 0, undecided.start()),
-            "is ambiguous: the comma may mark decimals or thousands. "
-            'Add decimal = "," or decimal = "." to its [[data]] entry, or save the file with decimal points.',
-        )
+    # A point is the decimal mark unless something speaks against it: other columns, or 987 beside 1.234.
+    doubted = marks_nearby or (
+        _row(r"[1-9]\d\d", lines) is not None and _row(r"\d\.\d{3}", lines) is not None
+    )
+    for name, mark in {"comma": ",", **({"point": "."} if doubted else {})}.items():
+        if (row := _row(rf"[-+]?\d+[{mark}]\d{{3}}", lines)) is not None:
+            raise BadCell(
+                row,
+                f"is ambiguous: the {name} may mark decimals or thousands. "
+                'Give the decimal mark in its [[data]] entry: decimal = "," or decimal = ".".',
+            )
     return "."
+
+
+def _check_split(lines: str) -> None:
+    """`69 557` is whole only in a column that also holds the likes of `1 234,5` or `1 234 567`."""
+    row = _row(rf"[-+]?{_SPLIT}", lines) if " " in lines or "'" in lines else None
+    if row is not None and _row(r"[-+]?\d{1,3}[ ']\d{3}(?:[.,]\d+|[ ']\d{3}.*)", lines) is None:
+        cell = lines.split("\n")[row]
+        name, parts = "space" if " " in cell else "apostrophe", re.split("[ ']", cell)
+        raise BadCell(
+            row,
+            f"is ambiguous: the {name} may mark decimals or thousands. For decimals, write {'.'.join(parts)} "
+            f'in the file. For thousands, add decimal = "." or decimal = "," to its [[data]] entry.',
+        )
+
+
+def _row(pattern: str, lines: str) -> int | None:
+    """The first row that is this pattern."""
+    match = re.search(f"^{pattern}$", lines, re.MULTILINE)
+    return lines.count("\n", 0, match.start()) if match else None
 
 
 def _number(text: str, row: int) -> float:

@@ -109,7 +109,8 @@ def stated(columns: Mapping[str, Column], table: Table) -> list[Meaning]:
 
 def header_numbers(texts: Sequence[str], indices: Sequence[int], table: Table) -> list[float]:
     """The numbers written in some headers. Read together, they settle each other's decimal mark."""
-    nearby = [table.decimal] if table.decimal and any("," in text for text in texts) else []
+    commas = any("," in text for text in texts)
+    nearby = ["."] if not commas else [table.decimal] if table.decimal else []
     try:
         return list(map(float, to_numbers(np.array(texts, dtype=object), nearby)))
     except BadCell as bad:

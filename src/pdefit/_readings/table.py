@@ -86,7 +86,7 @@ class Table:
     @cached_property
     def _marks(self) -> set[str]:
         texts = ["\n".join(column) for column in self.columns if column.dtype == object]
-        return set(decimal_marks(plain("\n".join(texts)))) if any("," in text for text in texts) else set()
+        return set(decimal_marks(plain("\n".join(texts))))
 
 
 def check_size(source: str, cells: int = 0, size: int = 0) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from charset_normalizer import from_path
@@ -24,6 +25,7 @@ _WORD = re.compile(
     r'"([^"]*)"|'
     r"(\d+[-/.]\w+[-/.]\d+ \d+:\S+(?: [AaPp][Mm]\b)?|[^\s(\[]\S*(?: = \S+)?(?: [(\[][^)\]]*[)\]])?|\S+)"
 )
+_VALUE = re.compile(r'[-+\s"]*\d')  # how a row of readings starts
 _PLAIN = re.compile(r"[-+\d\s.,eE]*")
 
 
@@ -73,13 +75,23 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that leaves the most of the text as whole numbers and dates."""
+    """The separator that leaves the most digits in whole numbers and dates."""
     sample = spread([line for line in lines if not line.startswith(COMMENT_MARKS)], 8) + lines[-2:]
+    tops = [
+        (above, line)
+        for above, line in pairwise(lines[:1000])
+        if _VALUE.match(line) and not _VALUE.match(above)
+    ]
 
-    def score(separator: str) -> int:
+    def score(separator: str) -> tuple[int, bool, int]:
         rows = (_cells(line, separator) for line in sample if separator in line or separator == _SPACES)
         values = (list(filter(is_value, row)) for row in rows)
-        return sum(len("".join(cell.split())) for row in values if len(row) > 1 for cell in row)
+        text = "".join("".join(cell.split()) for row in values if len(row) > 1 for cell in row)
+        # `0,70 020` is two numbers whether the comma or the space separates, and only a header can tell.
+        headed = separator != _SPACES and any(
+            len(_cells(above, separator)) == len(_cells(line, separator)) > 1 for above, line in tops
+        )
+        return sum(map(str.isdigit, text)), headed, len(text)
 
     return max(_SEPARATORS, key=score)
 
