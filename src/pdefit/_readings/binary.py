@@ -1,5 +1,6 @@
 """Excel, Parquet, NetCDF, MATLAB and NumPy files to a table."""
 
+import warnings
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -91,8 +92,12 @@ def _read_netcdf(path: Path, measured: Measured) -> Table:
     import netCDF4  # noqa: F401  (asked for by name, so that its absence gets the install command)
     import xarray
 
-    with xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False) as dataset:
-        return from_xarray(str(path), dataset, measured)
+    # xarray warns of valid files, such as those with two kinds of missing value, or dates after 2262.
+    with (
+        warnings.catch_warnings(action="ignore", category=xarray.SerializationWarning),
+        xarray.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False) as dataset,
+    ):
+        return from_xarray(str(path), dataset, measured, decode_times=True)
 
 
 def _read_matlab(path: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from .._problem import Column, Data, Model, Sensor
 from .._records import Array
 from . import account
 from .account import Remark
-from .dates import Stamps, is_dated, stamps
+from .dates import Stamps, check_steady, is_dated, stamps
 from .headers import check_not_serial, find_columns, find_sensors, settle
 from .meanings import Meaning, matches, stated
 from .names import split_unit
@@ -60,6 +60,8 @@ def read_source(entry: Data, model: Model, forward: bool) -> Source:
     table, dropped = select(table, entry, indices)
     dated = "t" in axes and is_dated(table, indices["t"][0], entry.date_format)
     times = stamps(table, indices["t"], entry.date_format) if dated else None
+    if times:
+        check_steady(table, indices["t"][0], times)
     coordinates = {
         name: times.ticks if times and name == "t" else _scaled(table, own[0]) for name, own in axes.items()
     }

@@ -2,8 +2,9 @@
 
 import datetime as dt
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from numpy.typing import NDArray
 from .._errors import InputError
 from .._records import Array
 from .cells import STAMP, BadCell, is_blank
+from .cf import calendar_tick, spell_in_calendar
 from .table import Table
+from .zones import check_clock_change, offset_zone, stated_zone, utc_offsets
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _TICK = dt.timedelta(microseconds=1)
@@ -26,19 +29,27 @@ _NOT_A_DATE = (
 class Stamps(NamedTuple):
     """Moments as whole microseconds since 1970: floats hold these, and their differences, exactly."""
 
-    ticks: Array  # NaN for an empty cell
-    zone: dt.tzinfo | None = None  # of the first row, where the file states one
+    ticks: Array  # in UTC where the zone is known; NaN for an empty cell
+    offsets: Array | None = None  # how far the file's clock is ahead of UTC in each row, where that is known
+    zone_name: str | None = None  # one that gives no offset, such as CST
+    calendar: str | None = None  # of the CF conventions
 
     def tick(self, moment: dt.datetime, where: str) -> float:
         """A moment that the problem names. Without a time zone it is on the file's clock."""
-        if moment.tzinfo and not self.zone:
+        if moment.tzinfo and self.offsets is None:
             raise InputError(f"{where} has a time zone, but the timestamps have none. Leave it out.")
-        return _tick(moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
+        wall = calendar_tick(moment, self.calendar, where) if self.calendar else _wall(moment)
+        if moment.tzinfo or self.offsets is None:
+            return wall - _offset(moment)
+        return wall - float(self.offsets[np.nanargmin(np.abs(self.ticks + self.offsets - wall))])
 
     def spell(self, tick: float) -> str:
+        if self.calendar:
+            return spell_in_calendar(tick, self.calendar)
         moment = _EPOCH + int(tick) * _TICK
-        if self.zone:
-            moment = moment.replace(tzinfo=dt.UTC).astimezone(self.zone)
+        if self.offsets is not None:
+            offset = int(self.offsets[np.nanargmin(np.abs(self.ticks - tick))]) * _TICK
+            moment = (moment + offset).replace(tzinfo=dt.timezone(offset))
         return moment.isoformat(" ").removeprefix("1970-01-01 ")
 
 
@@ -49,10 +60,34 @@ def is_dated(table: Table, index: int, date_format: str | None) -> bool:
 
 def stamps(table: Table, indices: Sequence[int], date_format: str | None) -> Stamps:
     """One column of timestamps, or a column of days and one of clock times."""
+    try:
+        wall, offsets = _as_written(table, indices, date_format)
+        if np.isnan(wall).all():
+            return Stamps(wall)
+        zone = stated_zone(table, [table.headers[index] for index in indices])
+        if offsets is None and isinstance(zone, dt.tzinfo):
+            offsets = utc_offsets(wall, zone)
+    except BadCell as bad:
+        raise table.refuse(indices[0], bad) from None
+    if offsets is None:
+        return Stamps(wall, None, zone if isinstance(zone, str) else None, table.calendar)
+    return Stamps(wall - offsets, offsets, None, table.calendar)
+
+
+def check_steady(table: Table, index: int, times: Stamps) -> None:
+    """Refuse timestamps whose clock was changed without their saying so."""
+    try:
+        check_clock_change(times.ticks, fixed=times.offsets is not None or bool(times.calendar))
+    except BadCell as bad:
+        raise table.refuse(index, bad) from None
+
+
+def _as_written(table: Table, indices: Sequence[int], date_format: str | None) -> tuple[Array, Array | None]:
+    """The ticks on the file's clock, and their offsets from UTC if the cells state them."""
     first = indices[0]
     if len(indices) == 1 and table.columns[first].dtype.kind == "M":
         moments = table.columns[first].astype("datetime64[us]")
-        return Stamps(np.where(np.isnat(moments), np.nan, moments.astype(np.int64)))
+        return np.where(np.isnat(moments), np.nan, moments.astype(np.int64)), None
     texts = _texts(table.columns[first])
     if len(indices) == 2:
         days = (re.sub(r"[T ]00:00:00(\.0+)?$", "", day) for day in texts)
@@ -60,24 +95,29 @@ def stamps(table: Table, indices: Sequence[int], date_format: str | None) -> Sta
         texts = [f"{day} {clock}" if day and clock else "" for day, clock in pairs]
     rows = {text: row for row, text in reversed(list(enumerate(texts))) if text}
     rows = dict(sorted(rows.items(), key=lambda item: item[1]))
-    try:
-        spelling = _format(table, first, date_format)
-        found = _by_format(rows, spelling) if spelling else _by_look(rows)
-        zone = next(iter(found.values())).tzinfo if found else None
-        for text, moment in found.items():
-            if bool(moment.tzinfo) != bool(zone):
-                raise BadCell(rows[text], "and the first row do not both have a time zone. Give all or none.")
-        by_text = {text: _tick(moment) for text, moment in found.items()}
-        ticks = np.array([by_text.get(text, np.nan) for text in texts])
-        if not spelling:
-            _check_midnight(ticks)
-    except BadCell as bad:
-        raise table.refuse(first, bad) from None
-    return Stamps(ticks, zone)
+    spelling = _format(table, first, date_format)
+    found = _by_format(rows, spelling) if spelling else _by_look(rows)
+    zoned = any(moment.tzinfo for moment in islice(found.values(), 1))
+    for text, moment in found.items():
+        if bool(moment.tzinfo) != zoned:
+            raise BadCell(rows[text], "and the first row do not both have a time zone. Give all or none.")
+
+    def column(measure: Callable[[dt.datetime], float]) -> Array:
+        by_text = {text: measure(moment) for text, moment in found.items()}
+        return np.array([by_text.get(text, np.nan) for text in texts])
+
+    wall = column(_wall)
+    if not spelling:
+        _check_midnight(wall)
+    return wall, column(_offset) if zoned else None
 
 
-def _tick(moment: dt.datetime) -> float:
-    return float((moment - (_EPOCH.replace(tzinfo=dt.UTC) if moment.tzinfo else _EPOCH)) // _TICK)
+def _wall(moment: dt.datetime) -> float:
+    return float(((moment.replace(tzinfo=None) if moment.tzinfo else moment) - _EPOCH) // _TICK)
+
+
+def _offset(moment: dt.datetime) -> float:
+    return (moment.utcoffset() or dt.timedelta()) / _TICK
 
 
 def _texts(cells: NDArray[Any]) -> list[str]:
@@ -124,7 +164,7 @@ def _by_look(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
             raise BadCell(rows[text], "has no date, though other rows do. Add it.")
         try:
             day = days.get(match["day"], _EPOCH)
-            found[text] = day.replace(tzinfo=_zone(match["zone"])) + _time_of_day(match, rows[text])
+            found[text] = day.replace(tzinfo=offset_zone(match["zone"])) + _time_of_day(match, rows[text])
         except (ValueError, OverflowError):
             raise BadCell(rows[text], _NOT_A_DATE) from None
     return found
@@ -146,14 +186,6 @@ def _time_of_day(match: re.Match[str], row: int) -> dt.timedelta:
         hours = hours % 12 + 12 * (match["half"].lower() == "p")
     fraction = float((match["fraction"] or "0").replace(",", "."))
     return dt.timedelta(hours=hours, minutes=minutes, seconds=seconds + fraction)
-
-
-def _zone(text: str | None) -> dt.tzinfo | None:
-    offset = re.search(r"([-+])(\d\d?):?(\d\d)?$", text or "")
-    if not offset:
-        return dt.UTC if text else None
-    size = dt.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-    return dt.timezone(-size if offset[1] == "-" else size)
 
 
 def _days(rows: Mapping[str, int]) -> dict[str, dt.datetime]:

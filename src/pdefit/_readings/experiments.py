@@ -13,7 +13,9 @@ from .._errors import InputError
 from .._problem import Data, Model, Problem
 from .._records import Array
 from . import extent
+from .cf import is_gregorian
 from .channels import Source, Unit, read_source
+from .dates import Stamps
 from .names import known_unit
 from .records import Readings, Run, Series
 from .sensors import as_series, by_position, describe
@@ -108,11 +110,7 @@ def _on_one_clock(
     dated = [(s.stamps, s.time) for s in sources if s.stamps and s.time and np.isfinite(s.stamps.ticks).any()]
     if not dated:
         return sources, None, []
-    if len({bool(stamps.zone) for stamps, _ in dated}) > 1:
-        raise InputError(
-            f"Of {listing(s.name for s in sources if s.stamps)}, only some have timestamps with a time zone. "
-            "Give all of them one, or none."
-        )
+    _check_comparable([(source.name, source.stamps) for source in sources if source.stamps])
     origin = min(float(np.nanmin(stamps.ticks)) for stamps, _ in dated)
     stamps, time = dated[0]
 
@@ -131,12 +129,35 @@ def _on_one_clock(
         return source._replace(channels=tuple(channels))
 
     def seconds(moment: dt.datetime) -> float:
-        return (
-            stamps.tick(moment, f"The date {moment} in [domain]") - origin
-        ) / 1e6 * time.scale + time.shift
+        where = f"The date {moment} in [domain]"
+        tick, *others = {own.tick(moment, where) for own, _ in dated}
+        if others:
+            raise InputError(
+                f"{where} is ambiguous, since the files are in different time zones. "
+                f"Add its offset, as in {moment.isoformat()}+01:00."
+            )
+        return (tick - origin) / 1e6 * time.scale + time.shift
 
     note = f"Timestamps became seconds from {stamps.spell(origin)}."
     return list(map(counted_from_origin, sources)), seconds, [note]
+
+
+def _check_comparable(files: Sequence[tuple[str, Stamps]]) -> None:
+    clocks: dict[str, str] = {}
+    for name, stamps in files:
+        if np.isfinite(stamps.ticks).any():
+            zone = stamps.zone_name or "no time zone" if stamps.offsets is None else "a known time zone"
+            clocks.setdefault(
+                zone if is_gregorian(stamps.calendar) else f"the {stamps.calendar} calendar", name
+            )
+    if len(clocks) > 1:
+        remedy = (
+            "Convert them to one calendar."
+            if not all(is_gregorian(stamps.calendar) for _, stamps in files)
+            else 'Give each its offset in the header of its timestamps, as in "Time (UTC-05:00)".'
+        )
+        found = listing(f"{name} has {clock}" for clock, name in clocks.items())
+        raise InputError(f"The timestamps cannot be put on one clock: {found}. {remedy}")
 
 
 def _given_ranges(model: Model, seconds: Callable[[dt.datetime], float] | None) -> extent.Ranges:

@@ -1,19 +1,57 @@
 """Named arrays to a table: plain columns, or fields on a grid with their coordinate vectors."""
 
+import datetime as dt
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import InputError
-from .table import Measured, Table, check_size, listing
+from . import cf
+from .cells import is_blank
+from .names import SECONDS, is_time_word, known_unit, split_unit
+from .table import Measured, Table, check_size, counted, listing
 
 _MOST_POSITIONS = 100_000  # a column with more distinct values holds readings, and is slow to respell
 
 
-def as_column(values: NDArray[Any]) -> NDArray[Any]:
+def tabulate(source: str, arrays: Iterable[tuple[str, NDArray[Any]]], shape: tuple[int, ...]) -> Table:
+    """One column for each named array, broadcast to a shape."""
+    headers, columns, calendar = [], [], None
+    for header, array in arrays:
+        values = array.ravel()
+        first = next((v for v in values if not is_blank(str(v))), None) if values.dtype == object else None
+        if own := getattr(first, "calendar", None):
+            calendar = str(own)
+            values = cf.counted_dates(values, calendar)
+        elif values.dtype.kind == "m" or isinstance(first, dt.timedelta):
+            header, values = _durations(source, header, values)
+        headers.append(header)
+        columns.append(np.broadcast_to(_as_column(values).reshape(array.shape), shape).ravel())
+    return Table(source, tuple(headers), tuple(columns), np.arange(math.prod(shape)), calendar=calendar)
+
+
+def _durations(source: str, header: str, values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
+    """Timedeltas as numbers in the unit that their header states. Without one, it is given seconds."""
+    if values.dtype == object:
+        import pandas as pd
+
+        values = pd.to_timedelta(values, errors="coerce").to_numpy()
+    name, stated = split_unit(header)
+    unit = stated or (known_unit(name) if is_time_word(name) else None)
+    if unit and unit not in SECONDS and ":" not in unit:
+        raise InputError(
+            f"{source}: column '{header}' holds durations, but '{unit}' is no known unit of time. "
+            f"Name one of {listing(SECONDS)} in its header."
+        )
+    seconds = values / np.timedelta64(1, "s")
+    return header if unit or not header else f"{header} (s)", seconds / SECONDS.get(unit or "s", 1)
+
+
+def _as_column(values: NDArray[Any]) -> NDArray[Any]:
     """Floats, dates or texts: the kinds that a Table holds."""
     if values.dtype == np.float32:  # so that a position of 0.1 does not become 0.10000000149
         distinct, rows = np.unique(values, return_inverse=True)
@@ -21,8 +59,6 @@ def as_column(values: NDArray[Any]) -> NDArray[Any]:
             return distinct.astype(str).astype(float)[rows]
     if values.dtype.kind in "fiub":
         return values.astype(float)
-    if values.dtype.kind == "m":
-        return values / np.timedelta64(1, "s")
     if values.dtype.kind == "M":
         return values
     texts = values.astype(str) if values.dtype.kind == "S" else values
@@ -65,10 +101,11 @@ def from_arrays(source: str, arrays: Mapping[Any, Any], measured: Measured, axes
     return _flatten(source, spread, shape, notes)
 
 
-def from_xarray(source: str, data: Any, measured: Measured) -> Table:
+def from_xarray(source: str, data: Any, measured: Measured, decode_times: bool = False) -> Table:
+    """`decode_times` is for data opened without it, since an unwritten time cannot be decoded."""
     dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
     variables = {
-        f"{name} ({units})" if (units := variable.attrs.get("units")) else str(name): variable
+        f"{name} ({unit})" if (unit := cf.unit(variable, decode_times)) else str(name): variable
         for name, variable in dataset.variables.items()
     }
     if not variables:
@@ -78,7 +115,14 @@ def from_xarray(source: str, data: Any, measured: Measured) -> Table:
     check_size(source, cells=field.size * len(fitting))
     others = listing(f"'{name}'" for name in variables if name not in fitting)
     notes = [f"Left out {others}: on other dimensions than {field.dims}."] if others else []
-    arrays = {name: variable.set_dims(field.dims).values for name, variable in fitting.items()}
+    arrays = {}
+    for name, variable in fitting.items():
+        if (invalid := cf.invalid(variable)).any():
+            variable = variable.copy(data=np.where(invalid, np.nan, variable.values))
+            notes.append(f"'{name}' has {counted(invalid.sum(), 'value')} unwritten or marked as not valid.")
+        if decode_times and cf.counts_time(variable):
+            variable = cf.as_dates(source, variable)
+        arrays[name] = variable.set_dims(field.dims).values
     return _flatten(source, arrays, field.shape or (1,), notes)
 
 
@@ -118,7 +162,5 @@ def _axis_order(
 def _flatten(
     source: str, arrays: Mapping[str, NDArray[Any]], shape: tuple[int, ...], notes: list[str]
 ) -> Table:
-    size = math.prod(shape)
-    check_size(source, cells=size * len(arrays))
-    columns = (np.broadcast_to(as_column(a.ravel()).reshape(a.shape), shape).ravel() for a in arrays.values())
-    return Table(source, tuple(arrays), tuple(columns), np.arange(size), "index", tuple(notes))
+    check_size(source, cells=math.prod(shape) * len(arrays))
+    return replace(tabulate(source, arrays.items(), shape), row_word="index", notes=tuple(notes))

@@ -20,6 +20,7 @@ from .names import (
     split_unit,
 )
 from .table import Table, listing
+from .zones import names_zone
 
 _COUNTER = re.compile(
     r"|#|n[or°]?\.?|id|idx|index|row|record|scan|unnamed: \d+|rep(licate|eat|etition)?( ?(no\.?|#|id))?"
@@ -93,7 +94,11 @@ def settle(name: str, indices: list[int], table: Table) -> list[int]:
 def check_not_serial(table: Table, index: int) -> None:
     """A spreadsheet that loses a date's format leaves the days since 1900, which would pass for seconds."""
     name, unit = split_unit(table.headers[index])
-    if not unit and re.search("date|stamp", fold(name)) and not table.holds_dates(index):
+    if (
+        (not unit or names_zone(unit))
+        and re.search("date|stamp", fold(name))
+        and not table.holds_dates(index)
+    ):
         days = table.numbers(index)
         if not ((days < 25_000) | (days > 75_000)).any() and np.isfinite(days).any():
             key = table.label(index)

@@ -11,6 +11,7 @@ from .._errors import InputError
 from .cells import is_blank, is_value, spread
 from .names import is_time_word, known_unit, split_unit
 from .table import Table, check_size, numbered
+from .zones import is_offset
 
 COMMENT_MARKS = ("#", "%", "//", "!")
 _MAX_TITLE_ROWS = 1000
@@ -90,7 +91,16 @@ def lay_out(sheet: Sheet) -> Table:
             + (" (a decimal comma between commas would add columns)." if start else ".")
         )
     names = [" ".join(name.split()) for name in headers] + [""] * cells.shape[1]
-    return Table(sheet.source, tuple(names[: cells.shape[1]]), tuple(cells.T), numbers, word, tuple(notes))
+    titles = tuple(" ".join(sheet.rows[i]).strip() for n, i in enumerate(kept[:start]) if n != at)
+    return Table(
+        sheet.source,
+        tuple(names[: cells.shape[1]]),
+        tuple(cells.T),
+        numbers,
+        word,
+        tuple(notes),
+        titles=titles,
+    )
 
 
 def _is_comment(row: Row) -> bool:
@@ -173,10 +183,10 @@ def _is_setting(row: Row) -> bool:
 
 
 def _rejoined(row: Row) -> Row:
-    """A header typed without quotes is cut at the comma of `mean(y, x)`."""
+    """A header typed without quotes is cut at the comma of `mean(y, x)` or `Date Time, GMT-04:00`."""
     names: list[str] = []
     for cell in row:
-        if names and names[-1].count("(") > names[-1].count(")"):
+        if names and (names[-1].count("(") > names[-1].count(")") or is_offset(cell)):
             names[-1] += f", {cell}"
         else:
             names.append(cell)

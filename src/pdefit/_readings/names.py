@@ -20,6 +20,7 @@ TIMES = {"ns": "", "μs": "us", "ms": "msec", "s": "sec second", "min": "minute"
     "week": "",
     "yr": "year",
 }
+SECONDS = dict(zip(TIMES, (1e-9, 1e-6, 1e-3, 1, 60, 3600, 86_400, 7 * 86_400, 365.25 * 86_400), strict=True))
 _OTHERS = {"°C": "c degc oc celsius", "°F": "f degf fahrenheit", "K": "kelvin"} | dict.fromkeys(
     ("V", "mV", "A", "mA", "W", "Pa", "hPa", "kPa", "bar", "mbar", "psi", "%", "ppm", "ppb", "mg/L", "g/L"),
     "",

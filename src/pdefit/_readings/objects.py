@@ -7,7 +7,7 @@ import numpy as np
 
 from .._errors import InputError
 from .._problem import Data
-from .grids import as_column, from_arrays, from_xarray
+from .grids import from_arrays, from_xarray, tabulate
 from .table import Measured, Table, check_size
 
 
@@ -38,8 +38,8 @@ def from_frame(source: str, frame: Any) -> Table:
     if any(frame.index.names) or frame.index.dtype.kind in "fMm":
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
     headers = (" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns)
-    columns = (as_column(column.to_numpy()) for _, column in frame.items())
-    return Table(source, tuple(name.strip() for name in headers), tuple(columns), np.arange(len(frame)))
+    columns = (column.to_numpy() for _, column in frame.items())
+    return tabulate(source, zip(map(str.strip, headers), columns, strict=True), (len(frame),))
 
 
 def from_matrix(source: str, matrix: np.ndarray) -> Table:
@@ -50,4 +50,4 @@ def from_matrix(source: str, matrix: np.ndarray) -> Table:
             f"{source} has shape {matrix.shape}. Give one row per reading, or a dict of named arrays."
         )
     check_size(source, cells=matrix.size)
-    return Table(source, ("",) * matrix.shape[1], tuple(map(as_column, matrix.T)), np.arange(len(matrix)))
+    return tabulate(source, (("", column) for column in matrix.T), (len(matrix),))

@@ -31,6 +31,8 @@ class Table:
     notes: tuple[str, ...] = ()  # what was left out on the way
     decimal: str | None = None
     missing: Sequence[float | str] = ()
+    titles: tuple[str, ...] = ()  # the lines above the readings, but for the header
+    calendar: str | None = None  # in which datetime64 columns count from 1970, where they came from cftime
 
     def label(self, index: int) -> str:
         """The key that names this column in `columns`."""
