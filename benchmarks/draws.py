@@ -15,7 +15,7 @@ from .cases import Case, make
 
 @dataclass(frozen=True)
 class Draw:
-    values: Sequence[float] = ()  # one for each figure of the case; none after a crash
+    values: Sequence[Sequence[float]] = ()  # for each figure of the case; none after a crash
     valid: bool = False
     seconds: float = 0.0
     scoring_seconds: float = 0.0

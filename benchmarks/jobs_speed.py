@@ -4,6 +4,7 @@ import argparse
 import json
 import time
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def scipy_loop(job: jobs.Job, cap: float) -> str:
     return f"{seconds:.2f} s" if reached else "a false optimum"
 
 
-def ours(name: str, data: Path | None) -> tuple[list[float], str]:
+def ours(name: str, data: Path | None) -> tuple[list[Sequence[float]], str]:
     """The figures and the time of a whole process, once its kernels are compiled."""
     if data is None:
         draw_apart(name, 0)
@@ -75,7 +76,7 @@ def main() -> None:
             )
         )
     for name in names:
-        (misfit, _), seconds = ours(name, options.data)
+        ((misfit,), _), seconds = ours(name, options.data)
         folder, target = options.data.resolve() / "petab" / name / "original", kinetics.OPTIMA[name] + 3.84
         script = Path(__file__).with_name("with_pypesto.py")
         finished = processes.run([options.python, "-I", script, folder, str(target), str(options.cap), "0"])

@@ -36,7 +36,7 @@ def main() -> int:
         family, case = random_case(options.seed, index)
         found = draw(case)
         print(Summary(f"{index} {family}", case, [found]).line(), flush=True)
-        worst = np.max(found.values[: len(case.figures)] or np.inf)
+        worst = np.max([own[0] for own in found.values[: len(case.figures)]] or np.inf)
         # Written with `not`, so that a NaN counts against the fit.
         if not worst <= RECOVERED:
             missed.append(index)

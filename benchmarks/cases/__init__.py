@@ -12,6 +12,7 @@ from . import (
     fields,
     fronts,
     functions,
+    instruments,
     jobs,
     kinetics,
     measured,
@@ -19,6 +20,7 @@ from . import (
     record,
     rod,
     shapes,
+    traps,
     verdicts,
 )
 from .case import Case
@@ -83,6 +85,8 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
         "heat-ratio": verdicts.heat_ratio,
         "missing-loss": verdicts.missing_loss,
     },
+    "instruments": instruments.CASES,
+    "traps": traps.CASES,
     "shapes": {
         "holed-plate": shapes.holed_plate,
         "l-plate": shapes.l_plate,

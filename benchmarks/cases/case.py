@@ -27,10 +27,10 @@ class Case:
     def run(self, **settings: Any) -> pdefit.Result:
         return (pdefit.fit if self.problem.data else pdefit.solve)(self.problem, **settings)
 
-    def measure(self, result: pdefit.Result) -> list[float]:
-        return [float(figure.measure(result)) for figure in self.all_figures]
+    def measure(self, result: pdefit.Result) -> list[list[float]]:
+        return [figure.of(result) for figure in self.all_figures]
 
-    def score(self, *draws: Sequence[float]) -> list[Score]:
+    def score(self, *draws: Sequence[Sequence[float]]) -> list[Score]:
         """Each figure against its target, from what `measure` gave for one or more seeds."""
         columns = zip(*draws, strict=True)
         return [figure.score(values) for figure, values in zip(self.all_figures, columns, strict=True)]

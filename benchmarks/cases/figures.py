@@ -29,9 +29,14 @@ class Figure:
     unit: str = "%"  # "%" shows a share, "?" a yes or no; any other follows the number
     published: str = ""
     draws: int = 1  # fewer draws than this say too little to judge
+    per_rms: Callable[[Result], Any] | None = None  # a second number, by whose RMS over the draws to divide
 
-    def score(self, values: Sequence[float]) -> Score:
-        numbers = np.asarray(values, float)
+    def of(self, result: Result) -> list[float]:
+        return [float(measure(result)) for measure in (self.measure, self.per_rms) if measure]
+
+    def score(self, values: Sequence[Sequence[float]]) -> Score:
+        numbers, *divisors = np.array(values).T
+        numbers = numbers / np.sqrt(np.mean(np.square(divisors))) if divisors else numbers
         # The worst of a two-sided target is the value nearest to, or farthest past, either end.
         excess = np.maximum(numbers - self.most, self.least - numbers)
         summaries = {

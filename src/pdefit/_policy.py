@@ -118,7 +118,10 @@ class Policy:
     neighbours: int = 8
     redundancy: int = 4  # readings for each independent one, allowed for in a test of their variance
     correlated: float = 0.2  # between neighbouring residuals
-    correlation_evidence: float = 3.3  # in log likelihood: one false alarm in two hundred
+    white_odds: float = (
+        4.0  # that noise is white, beforehand; at 2, one white record in twenty is widened 1.3 times
+    )
+    growth_evidence: float = 9.0  # in twice the log likelihood, for noise that grows with the signal
     many_readings: int = 30_000  # beyond which a sample serves, and a likelihood is a parabola
     draws: int = 32  # random directions, which give a band's width to an eighth
 

@@ -63,7 +63,7 @@ def best_fit(
             return _checked(replace(network, status=stopped_by(stop)), *checks)
         if classical and (classical.status.stopped or _settles(classical, network)):
             return _checked(classical, agreement(classical, network))
-    follows = network and not (network.optimum.lack_of_fit.gross or network.optimum.vacuous)
+    follows = network and not network.optimum.lack_of_fit.gross
     if classical is None or (network and network.status.settled and follows):
         return _checked(network, *checks)
     return _checked(classical, agreement(classical, network))

@@ -14,6 +14,7 @@ from .._statistics.optimum import Fit, Optimum
 from .._statistics.screening import Screened
 from .._statistics.uncertainty import Uncertainty, correlations, estimate, functions, lopsided, uncertainty
 from . import verdict
+from .residuals import residual_checks, set_aside_checks
 
 
 def assess(
@@ -26,11 +27,13 @@ def assess(
     params: dict[str, Estimate] = {}
     fixed, fitted, traces = {}, {}, []
     if measured:
-        spread = uncertainty(optimum, fit.error, plain=settings.noise_model == "plain")
-        found = identify(optimum)
+        spread = uncertainty(optimum, fit.error, settings.noise_model == "plain", fit.status.settled)
+        found, spare = identify(optimum), verdict.spare_readings(optimum)
         for name, index in unknowns.constants.items():
             if name in found.unfixed:
                 params[name] = Estimate(unknowns.values(optimum.values)[name], None, None, identifiable=False)
+            elif not spare.passed:
+                params[name] = Estimate(unknowns.values(optimum.values)[name], None, None)
             else:
                 walk = fit.status.settled and (
                     settings.intervals == "profile" or lopsided(optimum, spread, index)
@@ -43,12 +46,14 @@ def assess(
         checks += [
             readings_check(optimum.lack_of_fit, lambda: verdict.worst(optimum)),
             verdict.identifiability(found, fit.status.settled and not optimum.lack_of_fit.gross),
+            spare,
         ]
         if not found.unfixed:  # along a free direction the fit drifts, and its residuals with it
-            checks += verdict.noise_checks(optimum, spread, traces)
+            checks += residual_checks(optimum, spread, traces)
+        checks += set_aside_checks(screened, optimum, traces)
         checks += verdict.bound_checks(optimum, params)
     solutions = (
-        fit.solutions(spread.covariance, spread.variance)
+        fit.solutions(spread.student * spread.covariance, spread.student * spread.variance)
         if measured
         else fit.solutions(np.zeros((0, 0)), 0.0)
     )
@@ -72,15 +77,9 @@ def assess(
     )
 
 
-def _spikes(screened: Screened, optimum: Optimum) -> Mask:
-    spikes = screened.wild.copy()
-    spikes[screened.training] = optimum.noise.spikes
-    return spikes
-
-
 def _traces(screened: Screened, optimum: Optimum, spread: Uncertainty, residual: Array) -> Iterator[Trace]:
     everything, fit = screened.everything, optimum.regression
-    spikes, offsets = _spikes(screened, optimum), optimum.unknowns.offset_index
+    spikes, offsets = screened.with_wild(~optimum.noise.kept), optimum.unknowns.offset_index
     levels, seen, used = np.zeros(everything.count), np.flatnonzero(screened.training), fit.used
     inflation = used.sum() / max(fit.freedom, 1.0)
     for stream in fit.sensors.streams:
@@ -109,7 +108,7 @@ def _errors(screened: Screened, optimum: Optimum, residual: Array) -> dict[str, 
         return float(np.sqrt(np.mean(residual[chosen] ** 2)))
 
     fit, held_out = optimum.regression, screened.held_out
-    training = rms(screened.training & ~_spikes(screened, optimum))
+    training = rms(screened.training & ~screened.with_wild(~optimum.noise.kept))
     details: dict[str, Any] = {
         "effective_parameters": float(fit.used.sum() - fit.freedom),
         "residual_rms": training,

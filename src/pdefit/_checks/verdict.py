@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from .._notation import State, find
 from .._policy import POLICY
 from .._problem import Settings, free_edges
 from .._readings import Run
-from .._records import ROUNDING, Check, Estimate, Status, Trace
+from .._records import ROUNDING, Check, Estimate, Status
 from .._statistics.identify import Identified
-from .._statistics.lack_of_fit import rough, worst_place
+from .._statistics.lack_of_fit import worst_place
 from .._statistics.optimum import Fit, Optimum
-from .._statistics.uncertainty import Uncertainty, biased_sensors
 
 _SO_FAR = "this is the best fit so far. Run it again for longer."
 _TROUBLE = {
@@ -85,59 +82,15 @@ def identifiability(found: Identified, at_optimum: bool) -> Check:
     )
 
 
-def noise_checks(optimum: Optimum, spread: Uncertainty, traces: Sequence[Trace]) -> Iterator[Check]:
-    unknowns, correlation = optimum.unknowns, spread.correlation
-    noticeable = optimum.data_rms > POLICY.clean
-    widening = max(spread.widening[: len(unknowns.constants)], default=1.0)
-    widened = (
-        f" The intervals are up to {rough(widening)} times wider for it."
-        if widening > 1 + POLICY.lopsided
-        else ""
+def spare_readings(optimum: Optimum) -> Check:
+    fit = optimum.regression
+    if fit.stated or fit.freedom > 1 / 2:
+        return Check("spare_readings", "error", True, "The noise is stated, or readings are left to show it.")
+    message = (
+        f"The fit uses up all {fit.used.sum()} readings, so none is left to show the noise, and there are no "
+        "intervals. State the noise as sigma, give a condition, or add readings."
     )
-    if noticeable and correlation > POLICY.correlated:
-        message = (
-            f"Residuals are correlated in time ({correlation:.2f} from one reading to the next)."
-            f"{widened} {worst(optimum)}"
-        )
-        yield Check(
-            "independent_residuals",
-            "warning",
-            False,
-            f"{message} A missing term or slow noise would do this.",
-        )
-    if noticeable and biased_sensors(optimum, 0.0) and not unknowns.offsets:
-        trace = max(
-            traces, key=lambda t: abs(np.median(t.fitted - t.values)) / t.noise * np.sqrt(len(t.values))
-        )
-        bias = float(np.median(trace.values - trace.fitted))
-        message = (
-            f"Sensors disagree: '{trace.name}' most, "
-            f"reading {rough(abs(bias))} {'above' if bias > 0 else 'below'} the model. "
-            "Check its position and calibration; if sensors have offsets of their own, set offsets = true."
-        )
-        yield Check("sensor_bias", "warning", False, message)
-    if spread.jackknife:
-        shifts = (spread.jackknife.values - optimum.values)[:, : len(unknowns.constants)]
-        shifts /= spread.stderr[: len(unknowns.constants)]
-        group, index = np.unravel_index(np.argmax(np.abs(shifts)), shifts.shape)
-        values = spread.jackknife.values[:, index] * unknowns.scale[index]
-        message = (
-            f"Leaving out one sensor at a time moves {list(unknowns.constants)[index]} "
-            f"between {values.min():.4g} and {values.max():.4g}, and the intervals allow for that. "
-            f"{spread.jackknife.names[group]} matters most: check its position and calibration."
-        )
-        yield Check("sensor_leverage", "warning", False, message)
-    if spiked := [trace for trace in traces if trace.spikes.any()]:
-        places = [
-            f"'{trace.name}'" + "".join(f" {name} = {at[row]:g}" for name, at in trace.points.items())
-            for trace in spiked
-            for row in np.flatnonzero(trace.spikes)[: POLICY.named]
-        ]
-        count = sum(int(trace.spikes.sum()) for trace in spiked)
-        more = f" and {count - POLICY.named} more, marked in the traces" if count > POLICY.named else ""
-        where = "; ".join(places[: POLICY.named])
-        message = f"Set aside as {'a spike' if count == 1 else 'spikes'}: {where}{more}."
-        yield Check("spikes", "warning", False, f'{message} To keep them, set noise_model = "plain".')
+    return Check("spare_readings", "error", False, message)
 
 
 def bound_checks(optimum: Optimum, params: dict[str, Estimate]) -> Iterator[Check]:

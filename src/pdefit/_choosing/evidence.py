@@ -10,8 +10,9 @@ import numpy as np
 
 from .._policy import POLICY
 from .._records import Array, Mask
-from .._statistics.noise import chi_square_limit, unequal
+from .._statistics.noise import unequal
 from .._statistics.sensors import Sensors, Stream
+from .._statistics.student import chi_square_limit
 
 _FINEST = 1e-4  # of the signal; two fits of the same exact readings may differ by this for no reason
 _FEWEST = 10  # independent readings that a record is worth, however smooth its residuals

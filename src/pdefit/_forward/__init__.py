@@ -2,7 +2,16 @@
 
 from .journal import Journal, OutOfTime, stopped_by
 from .observations import Observations
-from .protocol import Forward, Prediction
+from .protocol import Change, Forward, Prediction
 from .unknowns import Unknowns
 
-__all__ = ["Forward", "Journal", "Observations", "OutOfTime", "Prediction", "Unknowns", "stopped_by"]
+__all__ = [
+    "Change",
+    "Forward",
+    "Journal",
+    "Observations",
+    "OutOfTime",
+    "Prediction",
+    "Unknowns",
+    "stopped_by",
+]

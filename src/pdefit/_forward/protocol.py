@@ -1,12 +1,13 @@
 """The seam between a solver and all that is above it. Unknowns pass as one vector, laid out by `Unknowns`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._notation import Expr, State
 from .._records import Array, Mask
 
 
@@ -25,6 +26,9 @@ class Prediction:
     constraint_sensitivity: Array  # [row, unknown]
     absorbed: float = 0.0  # degrees of freedom that the nuisance directions take from the readings
     error: float = 0.0  # an estimate of the length of the weighted residual's numerical error
+    nuisance: Array | None = (
+        None  # [reading, direction], whose leading singular vectors span those directions
+    )
 
     @cached_property
     def weighted(self) -> Array:
@@ -45,9 +49,19 @@ class Prediction:
         return np.add(*(rows.T @ rows for rows in (self.sensitivity, self.constraint_sensitivity)))
 
 
+class Change(NamedTuple):
+    """A change to the model: each of these states stands for itself plus a small multiple of its term."""
+
+    terms: Mapping[State, Expr]
+    read: bool  # whether in what the sensors read, or else in the equations and conditions
+
+
 class Forward(Protocol):
     def __call__(self, unknowns: Array) -> Prediction:
         """The prediction for any unknowns, or FloatingPointError where there is no finite solution."""
 
     def without(self, groups: Iterable[Mask]) -> Iterator[Prediction]:
         """At the estimate, with the nuisance directions refitted less each group of readings."""
+
+    def effects(self, changes: Sequence[Change]) -> Array:
+        """[reading, change]: the slope of the weighted residual by each multiple, at the estimate."""

@@ -7,9 +7,21 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._classical import Plan, Request, Unsupported, make_plan, require_one_axis
-from .._forward import Observations, Unknowns
+from .._forward import Change, Observations, Unknowns
 from .._forward.splines import Spline
-from .._notation import Coordinate, Expr, Function, Number, Parameter, State, add, find, subtract
+from .._notation import (
+    Coordinate,
+    Expr,
+    Function,
+    Number,
+    Parameter,
+    State,
+    add,
+    find,
+    multiply,
+    rewrite,
+    subtract,
+)
 from .._policy import POLICY
 from .._problem import Relation, Unknown, conditions_along, free_edges, orders
 from .._readings import Run
@@ -103,6 +115,41 @@ def arrange(
 def with_readings(experiments: Experiments, observations: Observations) -> Experiments:
     requests, rows = _requests(observations)
     return replace(experiments, observations=observations, requests=requests, rows=rows)
+
+
+def with_changes(experiments: Experiments, changes: Sequence[Change]) -> Experiments:
+    """With the multiple of each change as one more constant, after the others. Good only for solving."""
+    whole, names = experiments.whole, [f"#change {n}" for n in range(len(changes))]
+    declared, magnitudes = dict.fromkeys(names, Unknown()), dict.fromkeys(names, 1.0)
+    whole = replace(
+        whole, declared={**whole.declared, **declared}, magnitudes={**whole.magnitudes, **magnitudes}
+    )
+
+    def changed(expr: Expr, read: bool = False, at: tuple[tuple[str, Expr], ...] = ()) -> Expr:
+        def rule(node: Expr) -> Expr | None:
+            if not isinstance(node, State):
+                return None
+            key, own = replace(node, at=node.at + at), zip(names, changes, strict=True)
+            return add(
+                node,
+                *(multiply(Parameter(n), c.terms[key]) for n, c in own if c.read == read and key in c.terms),
+            )
+
+        return rewrite(expr, rule)
+
+    plans = [
+        replace(
+            plan,
+            equations=tuple(map(changed, plan.equations)),
+            boundary=tuple(map(changed, plan.boundary)),
+            # Relations at the start have dropped that position.
+            initial=tuple(changed(expr, at=((plan.time, Number(plan.period[0])),)) for expr in plan.initial),
+            unknowns=whole,
+        )
+        for plan in experiments.plans
+    ]
+    requests = [[Request(changed(expr, read=True), at) for expr, at in own] for own in experiments.requests]
+    return replace(experiments, whole=whole, plans=plans, requests=requests)
 
 
 def _unstated(run: Run) -> list[State]:

@@ -171,7 +171,9 @@ def _judged(cost: Cost, found: Found) -> _Leader:
         return _Leader(found, True, np.ones(len(values), bool))
     slopes, sensors = cost.slopes(jacobian) * np.hypot(values, cost.model.gaps), experiments.sensors
     variances = np.diag(inverse(slopes.T @ slopes)) * found.cost / len(rows)
-    misfit = lack_of_fit(sensors, rows[: sensors.count], np.zeros(sensors.count, bool))
+    misfit = lack_of_fit(
+        sensors, rows[: sensors.count], np.ones(sensors.count, bool), experiments.sizes.unknowns
+    )
     constants = np.arange(len(values)) < len(experiments.sizes.unknowns.constants)
     return _Leader(found, misfit.suspect, constants & (variances > 1))
 

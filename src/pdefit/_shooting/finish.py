@@ -75,7 +75,8 @@ def fit_classical(
             latest[0] = polish(meshes, noise, priors, settings, budget, lambda _: None, turns=1)
         polished = replace(latest[0], status=stopped_by(stop))
     optimum = polished.optimum
-    astray = optimum.vacuous or (optimum.lack_of_fit.gross and not polished.status.settled)
+    misfit = optimum.lack_of_fit
+    astray = misfit.unexplained or (misfit.gross and not polished.status.settled)
     fixed = optimum.regression.stderr < np.abs(optimum.values)
     relative = optimum.error_sizes(polished.error, np.flatnonzero(~fixed).tolist())[0]
     return Fit(

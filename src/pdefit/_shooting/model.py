@@ -9,12 +9,12 @@ import numpy as np
 from .._classical import Unsolved
 from .._classical.refine import Budget
 from .._classical.solver import Solver, sensitivities
-from .._forward import Prediction
+from .._forward import Change, Prediction
 from .._notation import Expr, Function, Parameter, find
 from .._policy import POLICY
 from .._records import TINY, Array, Mask
-from .._statistics.covariance import inverse
-from .experiments import Experiments
+from .._statistics.covariance import directions, inverse
+from .experiments import Experiments, with_changes
 
 _AT_ONCE = 16  # directions in one solve, which bounds the memory
 _FAILURE = 0.03  # nominal seconds
@@ -164,7 +164,8 @@ class Linearized:
         unmet = (rows + columns @ self.response[:, -1])[count:]
         error = np.linalg.norm((self.weights * self.error)[:count])
         parts = sensitivity[:count], unmet, sensitivity[count:], absorbed, float(error)
-        return Prediction(residual[:count], self.weights[:count], *parts)
+        nuisance = columns[:count] @ directions(self.start_inverse)
+        return Prediction(residual[:count], self.weights[:count], *parts, nuisance)
 
     def followed(self, unknowns: Array) -> Array:
         """All values, with the starts moved to suit these unknowns to first order."""
@@ -182,6 +183,21 @@ class Linearized:
         for dropped in groups:
             kept = np.append(~dropped, np.ones(len(self.weights) - len(dropped), bool))
             yield replace(self, weights=self.weights * kept).prediction()
+
+    def effects(self, changes: Sequence[Change]) -> Array:
+        experiments, first = (
+            with_changes(self.model.experiments, changes),
+            len(self.model.experiments.whole.constants),
+        )
+        values, count = np.insert(self.values, first, np.zeros(len(changes))), experiments.observations.count
+        solvers = [
+            [Solver(replace(plan, values=values), requests, solver.resolution) for solver in own]
+            for plan, requests, own in zip(
+                experiments.plans, experiments.requests, self.model.solvers, strict=True
+            )
+        ]
+        jacobian = Model(experiments, solvers).linearized(values, Budget(np.inf))[1]
+        return self.weights[:count, None] * jacobian[:count, first : first + len(changes)]
 
 
 def constraint_weights(jacobian: Array, values: Array) -> Array:

@@ -53,7 +53,7 @@ def polish(
     slopes, stalled, polished = _Slopes.at(meshes, meshes.model(meshes.coarse), budget), False, None
     try:
         for turn in range(turns):
-            if turn and settings.noise_model != "plain":
+            if 0 < turn < POLICY.iterations and settings.noise_model != "plain":
                 noise = fitted_noise(sensors, meshes.rows(meshes.fine)[: sensors.count], mature=True)
             _, _, optimum = _linearized(meshes, slopes, noise, priors)
             priors = optimum.fitted_priors(thorough=turn < POLICY.passes)

@@ -1,16 +1,14 @@
-"""The covariance of the unknowns, from the readings' sensitivities and the residuals as they really are."""
+"""A fit as a linear regression, and the algebra of its covariances."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .._policy import POLICY
 from .._records import SINGULAR, TINY, Array, Mask
-from .noise import chi_square_limit, unequal
 from .sensors import Sensors
+from .student import chi_square_limit
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,7 @@ class Regression:
     sensitivity: Array  # [reading, parameter]
     prior: Array  # the precision from priors, and from conditions on the unknowns alone
     absorbed: float  # degrees of freedom that the nuisance directions take from the readings
+    nuisance: Array | None = None  # [reading, direction], whose leading singular vectors span those
 
     @property
     def used(self) -> Mask:
@@ -62,11 +61,21 @@ class Regression:
         """For white noise."""
         return np.sqrt(self.variance * np.diag(self.inverse))
 
+    @cached_property
+    def fitted(self) -> Array:
+        """[reading, direction]: what the readings, and not a prior, have fitted."""
+        values, vectors = np.linalg.eigh(self.inverse)
+        design = self.sensitivity @ (vectors * np.sqrt(np.maximum(values, 0)))
+        values, vectors = np.linalg.eigh(design.T @ design)
+        return np.hstack([design @ vectors[:, values > 1 / 2], self.nuisances])
 
-class Covariance(NamedTuple):
-    matrix: Array
-    freedom: float  # for Student's t
-    correlation: float = 0.0  # of one residual with the next
+    @cached_property
+    def nuisances(self) -> Array:
+        """[reading, direction]: as many as the solver's own freedoms have taken."""
+        if self.nuisance is None:
+            return self.sensitivity[:, :0]
+        vectors = np.linalg.eigh(self.nuisance.T @ self.nuisance)[1][:, ::-1]
+        return self.nuisance @ vectors[:, : round(self.absorbed)]
 
 
 def _eigen(matrix: Array) -> tuple[Array, Array, Array]:
@@ -93,99 +102,12 @@ def directions(covariance: Array, most: int | None = None) -> Array:
     return factor @ np.random.default_rng(0).normal(size=(factor.shape[1], most)) / np.sqrt(most)
 
 
-def white_covariance(fit: Regression) -> Covariance:
-    variance = fit.variance
-    return Covariance(variance * fit.inverse, np.inf if variance == fit.stated else max(fit.freedom, 1 / 2))
+def scaled_to(covariance: Array, variances: Array) -> Array:
+    """The same correlations, with this diagonal."""
+    ratios = np.sqrt(variances / np.maximum(np.diag(covariance), TINY))
+    return covariance * ratios * ratios[:, None]
 
 
-def sandwich_covariance(fit: Regression) -> Covariance:
-    """A sandwich estimate that allows for unequal noise and for correlation in time."""
-    white, bread = white_covariance(fit), fit.inverse
-    streams, kept = fit.sensors.streams, fit.used.sum() / max(fit.freedom, 1 / 2)
-    counts = np.array([max(fit.used[stream.rows].sum(), 1) for stream in streams])
-    variances = np.array([np.sum(fit.residual[stream.rows] ** 2) for stream in streams]) / counts
-    shape = np.ones(fit.sensors.count)
-    if unequal(variances, counts / POLICY.redundancy):
-        for stream, variance in zip(streams, variances, strict=True):
-            shape[stream.rows] = np.sqrt(max(variance * kept / fit.variance, POLICY.noticeable))
-    influence = fit.sensitivity @ bread
-    from_priors = fit.variance * bread @ fit.prior @ bread
-
-    grid = 1 - np.geomspace(1, POLICY.faint, 2 * POLICY.few)
-    chances, scales = _correlation_posterior(fit, shape, grid)
-    if chances[0] < 1:
-        scaled = influence * shape[:, None]
-        likely = np.flatnonzero(chances > POLICY.noticeable)
-        mix = chances[likely] / chances[likely].sum()
-        covariance = sum(
-            m * scales[k] * _correlated_square(fit, scaled, grid[k]) for m, k in zip(mix, likely, strict=True)
-        )
-        correlation = float(mix @ grid[likely])
-        independent = white.freedom * (1 - correlation) / (1 + correlation)
-        return Covariance(
-            widest(white.matrix, covariance + from_priors), max(independent, POLICY.redundancy), correlation
-        )
-    if white.freedom == np.inf or white.freedom < 2 * POLICY.few:
-        return white
-    rowwise = influence * fit.residual[:, None]
-    return Covariance(widest(white.matrix, kept * rowwise.T @ rowwise + from_priors), white.freedom)
-
-
-def widest(first: Array, second: Array) -> Array:
-    """The first covariance, widened in each direction in which the second is wider."""
-    scale, values, vectors = _eigen(first)
-    roots = np.sqrt(np.maximum(values, POLICY.collinear))
-    whiten = vectors / roots / scale
-    ratios, axes = np.linalg.eigh(whiten.T @ second @ whiten)
-    factor = (scale * vectors * roots) @ axes
-    return (factor * np.maximum(ratios, 1.0)) @ factor.T
-
-
-def _follows(fit: Regression) -> Mask:
-    """For each reading, whether the one before it is the same sensor's previous reading."""
-    follows = np.zeros(fit.sensors.count, bool)
-    for stream in fit.sensors.streams:
-        follows[stream.rows[1:]] = stream.ordered
-    return follows
-
-
-def _correlation_posterior(fit: Regression, shape: Array, grid: Array) -> tuple[Array, Array]:
-    """The chance of each AR(1) correlation by restricted likelihood, and the variance that goes with it."""
-    rows = np.flatnonzero(fit.used)
-    stretch = np.arange(len(rows)) // (2 * POLICY.samples)
-    rows = rows[stretch % -(-len(rows) // POLICY.many_readings) == 0]
-    follows = _follows(fit)[rows][1:] & (np.diff(rows) < POLICY.redundancy)
-    # Only the directions that the data, and not a prior, have fitted.
-    values, vectors = np.linalg.eigh(fit.inverse)
-    design = fit.sensitivity[rows] @ (vectors * np.sqrt(np.maximum(values, 0)))
-    values, vectors = np.linalg.eigh(design.T @ design * fit.used.sum() / len(rows))
-    table = np.column_stack([design @ vectors[:, values > 1 / 2], fit.residual[rows]]) / shape[rows, None]
-    now, before = table[1:][follows], table[:-1][follows]
-    later, cross, earlier = now.T @ now, now.T @ before, before.T @ before
-    starts = table.T @ table - later
-    freedom = len(rows) - table.shape[1] + 1
-    chances, scales = np.zeros(len(grid)), np.zeros(len(grid))
-    if freedom > 2 and follows.sum() > POLICY.neighbours and table[:, -1].any():
-        for k, rho in enumerate(grid):
-            gram = starts + (later - rho * (cross + cross.T) + rho**2 * earlier) / (1 - rho**2)
-            regressors = np.linalg.slogdet(gram[:-1, :-1])[1]
-            squares = np.linalg.slogdet(gram)[1] - regressors
-            chances[k] = -(freedom * squares + regressors + follows.sum() * np.log(1 - rho**2)) / 2
-            scales[k] = np.exp(squares) / freedom
-    if not chances.max() - chances[0] > POLICY.correlation_evidence:
-        return np.eye(len(chances))[0], scales
-    # A correlation time beyond the record cannot be told from an offset, and would have no finite variance.
-    longest = max(len(stream.rows) for stream in fit.sensors.streams if stream.ordered)
-    chances[1 - 2 / longest < grid] = -np.inf
-    chances = np.exp(chances - chances.max())
-    return chances / chances.sum(), scales
-
-
-def _correlated_square(fit: Regression, rows: Array, rho: float) -> Array:
-    """rowsᵀ R rows, where R is the AR(1) correlation within each sensor's record."""
-    if not rows.size:  # LAPACK's wrapper corrupts memory when given no columns
-        return rows.T @ rows
-    band = np.array([np.ones(len(rows)), -rho * np.roll(_follows(fit), -1)], order="F")
-    remembered = lapack.dtbtrs(band, rows, uplo="L")[0]
-    half = rows.T @ remembered
-    return half + half.T - rows.T @ rows
+def widest(first: Array, second: Array, times: float = 1.0) -> Array:
+    """The first covariance, with so many `times` the excess of each variance that is larger in the second."""
+    return first + scaled_to(second, times * np.maximum(np.diag(second - first), 0.0))

@@ -1,16 +1,16 @@
 """How far the model misses the readings, and where."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._forward import Unknowns
 from .._policy import POLICY
 from .._readings import Series
 from .._records import SINGULAR, TINY, Array, Check, Mask
-from .noise import chi_square_limit
 from .sensors import Sensors
+from .student import chi_square_limit
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class LackOfFit:
     ratio: float = 1.0  # of the residual to the noise
     share: float = 0.0  # of the signal, that is missed beyond the noise
     stated: bool = False  # whether the user gave the noise
+    sure_ratio: float = 1.0  # the least that the ratio can be, where few readings say little of their noise
+    unexplained: float = 0.0  # of the variance of all the readings, if that is too much; otherwise zero
 
     @property
     def gross(self) -> bool:
@@ -28,45 +30,55 @@ class LackOfFit:
         Without a stated noise, slow noise cannot be told from a misfit, and good field data miss a simple
         model by ten times their scatter and a sixth of their signal. Cleaner readings are excused less.
         """
-        if self.stated:
-            return self.ratio > POLICY.white and self.share > POLICY.small_misfit
-        large = self.ratio > POLICY.clearly and self.share > POLICY.large_misfit
-        return large or (self.ratio * self.share > POLICY.clearly and self.share > POLICY.noticeable)
+        ratio, share = self.sure_ratio, self.share
+        if self.stated or self.unexplained:
+            return bool(self.unexplained) or (ratio > POLICY.white and share > POLICY.small_misfit)
+        large = ratio > POLICY.clearly and share > POLICY.large_misfit
+        return large or (ratio * share > POLICY.clearly and share > POLICY.noticeable)
 
     @property
     def suspect(self) -> bool:
         """Large enough that another start might do better."""
-        return self.gross or (self.ratio > 2 and self.share > POLICY.small_misfit)
+        return self.gross or (self.sure_ratio > 2 and self.share > POLICY.small_misfit)
 
 
-def lack_of_fit(sensors: Sensors, residual: Array, spikes: Mask) -> LackOfFit:
-    misfits: list[LackOfFit] = []
-    scant: list[LackOfFit] = []
+def lack_of_fit(sensors: Sensors, residual: Array, kept: Mask, unknowns: Unknowns) -> LackOfFit:
+    misfits, unexplained = [], 0.0
     for streams in sensors.quantities:
         squares = noise = count = 0.0
         for stream in streams:
-            own = residual[stream.rows]
-            own = np.where(spikes[stream.rows], np.median(own), own) if spikes[stream.rows].any() else own
+            own, mask = residual[stream.rows], kept[stream.rows]
             # The residual is the smoother of the two if the model is right, the readings if it is wild.
-            level = stream.sigma or min(stream.roughness(own), stream.roughness(stream.values))
-            squares, noise, count = squares + own @ own, noise + len(own) * level**2, count + len(own)
-        signal = sensors.signal[streams[0].rows[0]]
+            level = stream.sigma or min(stream.roughness(own, mask), stream.roughness(stream.values, mask))
+            squares, noise, count = squares + own**2 @ mask, noise + mask.sum() * level**2, count + mask.sum()
+        count, signal = max(count, 1), sensors.signal[streams[0].rows[0]]
         stated = all(stream.sigma for stream in streams)
         real = not stated or squares > noise * chi_square_limit(count) / count
         ratio = float(np.sqrt(squares / max(noise, SINGULAR**2 * squares, TINY)))
-        (scant if count < POLICY.few and not stated else misfits).append(
-            LackOfFit(ratio, float(real * np.sqrt(max(squares - noise, 0) / count) / signal), stated)
+        # The estimate of the noise is good to about the root of this, and is allowed three times that.
+        sure = ratio if stated else ratio * float(np.exp(-POLICY.clearly / np.sqrt(count)))
+        misfits.append(
+            LackOfFit(ratio, float(real * np.sqrt(max(squares - noise, 0) / count) / signal), stated, sure)
         )
-    # A few readings say too little of their own noise, so quantities that have no more are judged together.
-    misfits += (
-        [LackOfFit(fmean(own.ratio for own in scant), fmean(own.share for own in scant))] if scant else []
-    )
-    return max(misfits, key=lambda misfit: (misfit.gross, misfit.share), default=LackOfFit())
+        # An unknown function may well be level, and its band allows for what the scatter could hide.
+        size = np.hypot(signal, bool(unknowns.splines) * np.mean([own.values.mean() for own in streams]))
+        unexplained += real * min(squares / size**2, count) / max(kept.sum(), 1)
+    worst = max(misfits, key=lambda misfit: (misfit.gross, misfit.share), default=LackOfFit())
+    # Scatter may be an oscillation that is read too seldom, and a search explains some of that by chance.
+    gain = -kept.sum() * np.log(unexplained + TINY)
+    by_chance = unexplained > POLICY.large_misfit and gain < POLICY.decisive * (len(unknowns.constants) + 2)
+    return replace(worst, unexplained=float(unexplained * (unexplained > POLICY.most or by_chance)))
 
 
 def readings_check(misfit: LackOfFit, place: Callable[[], str]) -> Check:
     share = f"{percent(misfit.share)} of the signal"
-    if misfit.gross:
+    if misfit.unexplained and misfit.ratio < POLICY.clearly:
+        message = (
+            f"The model explains only {percent(round(1 - misfit.unexplained, 2))} of the readings' variance. "
+            "The rest may be a signal that is read too seldom to follow. "
+            "Check the equation, or give guesses; if the scatter is all noise, state it as sigma."
+        )
+    elif misfit.gross:
         message = (
             f"The model misses the readings by {rough(misfit.ratio)} times their noise and {share}. "
             f"{place()} "

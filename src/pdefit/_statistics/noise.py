@@ -1,27 +1,31 @@
-"""How much each reading counts: a noise level for each sensor, and spikes set aside."""
+"""How much each reading counts: a noise level that may differ by sensor and grow with the signal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._policy import POLICY
-from .._records import ROUNDING, Array, Mask
+from .._records import ROUNDING, TINY, Array, Mask
+from .outliers import flat_runs, spikes
 from .sensors import Sensors, Stream
-
-# Of the normal distribution: its one-sided 99.9% point, and the 75% point of its absolute value.
-_RARE = 3.09
-_QUARTILE, _AT_QUARTILE = 0.75, 1.15
+from .student import chi_square_limit
 
 
 @dataclass(frozen=True)
 class Noise:
     levels: Array  # for each reading, in its own units; their ratios set the weights
     spikes: Mask
+    flat: Mask  # stuck, or at or near a limit
+
+    @property
+    def kept(self) -> Mask:
+        return ~(self.spikes | self.flat)
 
     def weights(self, sensors: Sensors) -> Array:
         """Row weights under which the signal has a root mean square of one."""
         scale = np.sqrt(np.mean((sensors.signal / self.levels) ** 2)) if sensors.count else 1.0
-        return ~self.spikes / (self.levels * scale)
+        return self.kept / (self.levels * scale)
 
 
 def first_noise(sensors: Sensors, plain: bool) -> Noise:
@@ -30,60 +34,88 @@ def first_noise(sensors: Sensors, plain: bool) -> Noise:
     if all(stream.sigma for stream in sensors.streams):
         for stream in sensors.streams:
             levels[stream.rows] = stream.sigma
-    return Noise(levels, np.zeros(sensors.count, bool))
-
-
-def wild_readings(sensors: Sensors) -> Mask:
-    """Lone readings so far from all others, like a logger's -999, that they would spoil even the scales."""
-    wild = np.zeros(sensors.count, bool)
-    for streams in sensors.quantities:
-        low, high = np.quantile(
-            np.concatenate([stream.values for stream in streams]), [POLICY.slight / 2, 1 - POLICY.slight / 2]
-        )
-        for stream in streams:
-            # Among scattered readings, or at a record's end, a true peak may be caught only once.
-            reach = np.full(len(stream.rows), POLICY.spike**2)
-            reach[1:-1] = POLICY.spike if stream.ordered else POLICY.spike**2
-            far = np.flatnonzero(np.abs(stream.values - (low + high) / 2) > reach * (high - low))
-            if high > low and len(far) and len(stream.rows) > POLICY.neighbours:
-                around = stream.values[stream.neighbours(far)]
-                usual = np.mean(np.abs(around - (low + high) / 2) < high - low, axis=1) >= _QUARTILE
-                # A sharp peak has shoulders; a fault has at most its own kind beside it.
-                level = np.abs(around - stream.values[far, None]) < ROUNDING * (high - low)
-                alone = np.all(level | (np.abs(around - (low + high) / 2) < high - low), axis=1)
-                wild[stream.rows[far[usual & alone]]] = True
-    return wild
+    return Noise(levels, *np.zeros((2, sensors.count), bool))
 
 
 def fitted_noise(sensors: Sensors, residual: Array, mature: bool) -> Noise:
-    """The noise model that the residuals suggest. Until a fit is `mature`, small spikes may be its own.
+    """The noise that the residuals suggest. Until a fit is `mature`, small spikes may be its own."""
+    spiked, flat = np.zeros((2, sensors.count), bool)
+    least = (POLICY.noticeable if mature else POLICY.large_misfit) * sensors.signal
+    for stream in sensors.streams:
+        rows = stream.rows
+        flat[rows] = flat_runs(stream, residual[rows], sensors.signal[rows[0]])
+        spiked[rows] = spikes(stream, residual[rows], ~flat[rows], least[rows[0]])
+    # Below a small share of the signal, the residual is partly the solver's.
+    levels = noise_levels(sensors, residual, ~(spiked | flat), POLICY.noisy)
+    # Where the noise grows with the signal, the largest readings only seem to be spikes.
+    return Noise(levels, spiked & (np.abs(residual) > POLICY.clearly * levels), flat)
+
+
+def noise_levels(sensors: Sensors, residual: Array, kept: Mask, least: float) -> Array:
+    """Each reading's standard deviation, as stated or else at least that share of the signal.
 
     A sensor's own level comes from its reading-to-reading scatter alone. Its whole residual would not do:
     a sensor that is followed closely, as at a free edge, would gain weight and be followed yet closer.
     """
-    levels, spikes = np.empty(sensors.count), np.zeros(sensors.count, bool)
+    levels = np.empty(sensors.count)
     for streams in sensors.quantities:
-        signal = sensors.signal[streams[0].rows[0]]
-        cleaned = []
-        for stream in streams:
-            own = residual[stream.rows]
-            spikes[stream.rows] = found = _spikes(
-                stream, own, (POLICY.noticeable if mature else POLICY.large_misfit) * signal
-            )
-            cleaned.append(np.where(found, np.median(own), own) if found.any() else own)
-        counts = np.array([len(own) for own in cleaned])
-        total = sum(own @ own for own in cleaned) / counts.sum()
-        white = np.array([s.roughness(own) ** 2 for s, own in zip(streams, cleaned, strict=True)])
+        shapes = _growth(streams, residual, kept)
+        scaled = [residual[s.rows] / np.sqrt(shape) for s, shape in zip(streams, shapes, strict=True)]
+        masks = [kept[stream.rows] for stream in streams]
+        counts = np.array([mask.sum() for mask in masks]) + ROUNDING
+        total = sum(own**2 @ mask for own, mask in zip(scaled, masks, strict=True)) / counts.sum()
+        variances = np.array(list(map(Stream.roughness, streams, scaled, masks))) ** 2
         # Differences overlap, which halves their degrees of freedom.
-        if unequal(white, counts / 2):
-            variances = white + max(total - np.average(white, weights=counts), 0.0)
+        if unequal(variances, counts / 2):
+            variances += max(total - np.average(variances, weights=counts), 0.0)
         else:
-            variances = np.full(len(streams), total)
-        for stream, variance in zip(streams, variances, strict=True):
-            levels[stream.rows] = stream.sigma or np.sqrt(
-                max(variance, total / POLICY.essential**2, (POLICY.noisy * signal) ** 2)
-            )
-    return Noise(levels, spikes)
+            variances[:] = total
+        floor = max(total / POLICY.essential**2, (least * sensors.signal[streams[0].rows[0]]) ** 2, TINY)
+        for stream, variance, shape in zip(streams, variances, shapes, strict=True):
+            levels[stream.rows] = stream.sigma or np.sqrt(np.maximum(variance * shape, floor))
+    return levels
+
+
+def _growth(streams: Sequence[Stream], residual: Array, kept: Mask) -> list[Array]:
+    """For each stream, how the variance varies with the model's value: a floor, and its size or its square.
+
+    It must show in the residuals and in their differences alike, since a misfit grows with the signal too.
+    """
+    rows, ends = np.concatenate([s.rows for s in streams]), np.cumsum([len(s.rows) for s in streams])
+    owner = np.searchsorted(ends, np.arange(len(rows)), side="right")
+    beside = np.concatenate([s.beside + end - len(s.rows) for s, end in zip(streams, ends, strict=True)])
+    errors = residual[rows]
+    sizes = np.abs(np.concatenate([stream.values for stream in streams]) + errors)
+    sample = np.flatnonzero(kept[rows] & kept[rows[beside]])
+    sample = sample[:: 1 + len(sample) // (POLICY.few * POLICY.samples)]
+    shape = np.ones(len(rows))
+    if len(sample) >= POLICY.few and not streams[0].relative and sizes.any() and errors[sample].any():
+        sizes /= np.sqrt(np.mean(sizes**2))
+        floor, power = (own.ravel() for own in np.meshgrid(np.geomspace(1e-3, 4, POLICY.few), [1, 2]))
+        here, there = (floor + sizes[own, None] ** power for own in (sample, beside[sample]))
+        # A level for each sensor may explain the same, so both are given that choice.
+        gains = np.minimum(
+            _gains(errors[sample], here, owner[sample]),
+            _gains((errors - errors[beside])[sample], here + there, owner[sample]),
+        )
+        if gains.max() > POLICY.growth_evidence:
+            chances = np.exp((gains - gains.max()) / 2)
+            floor, power = (np.average(own, weights=chances) for own in (np.log(floor), power))
+            shape = np.exp(floor) + sizes**power
+    return np.split(shape / shape.mean(), ends[:-1])
+
+
+def _gains(errors: Array, shapes: Array, owner: np.ndarray) -> Array:
+    """For each column of variances, twice the log of its likelihood over that of a constant one."""
+    shapes = np.column_stack([np.ones(len(errors)), shapes])
+    _, starts, counts = np.unique(owner, return_index=True, return_counts=True)
+    squares = np.add.reduceat(errors[:, None] ** 2 / shapes, starts) + TINY
+    costs = counts.sum() * np.log(squares.sum(axis=0) / counts.sum())
+    if len(counts) > 1:
+        apart = counts @ np.log(squares / counts[:, None]) + chi_square_limit(len(counts) - 1)
+        costs = np.minimum(costs, apart)
+    costs += np.log(shapes).sum(axis=0)
+    return costs[0] - costs[1:]
 
 
 def unequal(variances: Array, freedom: Array) -> bool:
@@ -93,34 +125,3 @@ def unequal(variances: Array, freedom: Array) -> bool:
     pooled = np.average(variances, weights=freedom)
     statistic = freedom @ np.log(pooled / np.maximum(variances, ROUNDING * pooled))
     return bool(statistic > chi_square_limit(len(variances) - 1))
-
-
-def chi_square_limit(freedom: float) -> float:
-    """The 99.9% point, by Wilson and Hilferty's cube."""
-    return freedom * (1 - 2 / (9 * freedom) + _RARE * (2 / (9 * freedom)) ** 0.5) ** 3
-
-
-def _spikes(stream: Stream, residual: Array, least: float) -> Mask:
-    spikes = np.zeros(len(residual), bool)
-    if len(residual) < 2 * POLICY.neighbours or np.ptp(residual) < least:
-        return spikes
-    centred = np.abs(residual - np.median(residual))
-    # The 75% point rather than the median, which a coarse digitiser makes zero; raised by its own error.
-    scale = max(
-        stream.sigma or 0.0, np.quantile(centred, _QUARTILE) / _AT_QUARTILE * (1 + np.sqrt(2 / len(residual)))
-    )
-    suspects = np.flatnonzero(centred > max(POLICY.spike * scale, least))
-    if len(suspects):
-        # Where the model misses or the noise is larger, the neighbours stray too.
-        around = residual[stream.neighbours(suspects)]
-        middle = np.median(around, axis=1)
-        local = np.quantile(np.abs(around - middle[:, None]), POLICY.most, axis=1)
-        jump = np.abs(residual[suspects] - middle)
-        # And where the reading is just like its neighbours, the spike is in the model.
-        apart = np.abs(
-            stream.values[suspects] - np.median(stream.values[stream.neighbours(suspects)], axis=1)
-        )
-        spikes[suspects] = (jump > POLICY.spike * np.maximum(local, POLICY.most * scale)) & (
-            apart > jump / POLICY.spike
-        )
-    return spikes

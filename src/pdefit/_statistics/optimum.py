@@ -36,7 +36,8 @@ class Optimum:
     def regression(self) -> Regression:
         own = self.prediction
         prior = self.priors.curvature + own.constraint_sensitivity.T @ own.constraint_sensitivity
-        return Regression(self.sensors, own.weighted, own.weights, own.sensitivity, prior, own.absorbed)
+        parts = own.weighted, own.weights, own.sensitivity, prior, own.absorbed, own.nuisance
+        return Regression(self.sensors, *parts)
 
     @cached_property
     def energy(self) -> float:
@@ -50,7 +51,7 @@ class Optimum:
 
     @cached_property
     def lack_of_fit(self) -> LackOfFit:
-        return lack_of_fit(self.sensors, self.prediction.residual, self.noise.spikes)
+        return lack_of_fit(self.sensors, self.prediction.residual, self.noise.kept, self.unknowns)
 
     @property
     def cost(self) -> float:
@@ -106,15 +107,6 @@ class Optimum:
     def convincing(self) -> bool:
         """Whether it follows the readings so closely that a better optimum is unlikely."""
         return self.data_rms < POLICY.slight and not self.lack_of_fit.suspect
-
-    @property
-    def vacuous(self) -> bool:
-        """Whether it follows the readings hardly better than their mean, unless they are nearly level."""
-        signal, streams = self.sensors.signal, self.sensors.streams
-        if all(signal[own.rows[0]] < POLICY.slight * abs(own.values.mean()) for own in streams):
-            return False
-        gain = -2 * self.sensors.count * np.log(self.data_rms + TINY)
-        return self.data_rms**2 > POLICY.most and bool(gain < POLICY.decisive * len(self.unknowns.constants))
 
     def rise_at(self, index: int, value: float) -> float:
         """The profile: how much the cost rises when one unknown is held at a value and all else follows."""

@@ -9,7 +9,7 @@ from .._forward import Observations
 from .._problem import Settings
 from .._readings import Run
 from .._records import Mask
-from .noise import wild_readings
+from .outliers import wild_readings
 from .sensors import sensors_of
 
 
@@ -22,6 +22,12 @@ class Screened:
     @property
     def training(self) -> Mask:
         return ~(self.held_out | self.wild)
+
+    def with_wild(self, among_training: Mask) -> Mask:
+        """Among all readings: those, and the wild ones."""
+        chosen = self.wild.copy()
+        chosen[self.training] = among_training
+        return chosen
 
 
 def screen(runs: Sequence[Run], settings: Settings) -> Screened:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._policy import POLICY
 from .._readings import Run, Series
-from .._records import Array
+from .._records import ROUNDING, TINY, Array, Mask
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Stream:
     places: Array  # [reading, coordinate], each coordinate by rank in [0, 1]
     ordered: bool  # whether only one coordinate varies
     sigma: float | None
+    relative: bool
 
     @cached_property
     def _nearest(self) -> np.ndarray:
@@ -38,19 +39,65 @@ class Stream:
         around = np.clip(own - count // 2, 0, len(self.rows) - 1 - count)[:, None] + np.arange(count)
         return around + (around >= own[:, None])
 
-    def roughness(self, numbers: Array) -> float:
+    @cached_property
+    def beside(self) -> np.ndarray:
+        """For each reading, the place of the one before it, or of the nearest."""
+        if self.ordered or len(self.rows) < 2:
+            return np.abs(np.arange(len(self.rows)) - 1) % len(self.rows)
+        return self._nearest[:, 0]
+
+    def roughness(self, numbers: Array, kept: Mask | None = None) -> float:
         """The standard deviation of the white part, which differs from one reading to its neighbour."""
-        if len(numbers) < POLICY.redundancy:
-            return float(np.sqrt(np.mean(numbers**2)))
-        if self.ordered:
-            return float(np.sqrt(np.mean(np.diff(numbers, 2) ** 2) / 6))
-        return float(np.sqrt(np.mean((numbers - numbers[self._nearest[:, 0]]) ** 2) / 2))
+        kept = np.ones(len(numbers), bool) if kept is None else kept
+        scatter = numbers[kept]
+        if self.ordered and len(scatter) >= POLICY.redundancy:
+            scatter = np.diff(scatter, 2) / 6**0.5
+        elif np.sum(pairs := kept & kept[self.beside]) >= POLICY.redundancy:
+            scatter = (numbers - numbers[self.beside])[pairs] / 2**0.5
+        return float(np.sqrt(scatter @ scatter / max(len(scatter), 1)))
+
+    @cached_property
+    def _levels(self) -> tuple[Array, np.ndarray]:
+        return np.unique(self.values, return_counts=True)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step to which the readings are rounded, or zero if their values do not recur."""
+        distinct, counts = self._levels
+        gaps = np.diff(distinct)
+        gaps = gaps[gaps > ROUNDING**2 * np.abs(distinct).max()]
+        return float(gaps.min()) if len(gaps) and np.sum(counts > 1) > 2 else 0.0
+
+    @cached_property
+    def repeats(self) -> list[np.ndarray]:
+        """The places of equal readings that rounding does not explain: a pile at an extreme, or a run."""
+        (distinct, counts), values = self._levels, self.values
+        if len(distinct) < POLICY.redundancy:
+            return []
+        found = [
+            np.flatnonzero(values == distinct[end])
+            for end, inner in ((0, 1), (-1, -2))
+            if counts[end] > 2 * counts[inner]
+        ]
+        ends = np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan) != 0)
+        long = np.flatnonzero(np.diff(ends) >= POLICY.clearly) if self.ordered else ends[:0]
+        starts, stops, steps = ends[long], ends[long + 1], np.abs(np.diff(values))
+        reach = np.arange(POLICY.neighbours // 2)
+        around = np.hstack([starts[:, None] - 1 - reach, stops[:, None] - 1 + reach])
+        inside = (around >= 0) & (around < len(steps))
+        usual = np.ma.median(np.ma.array(steps.take(around, mode="clip"), mask=~inside), axis=1).filled(0.0)
+        # The chance that so many readings in a row round alike, where their neighbours differ by so much.
+        chances = (self.resolution / np.maximum(usual, self.resolution + TINY)) ** (stops - starts - 1)
+        rare = (len(values) * chances < POLICY.faint) & (usual > 0)
+        return found + list(map(np.arange, starts[rare], stops[rare]))
 
 
 @dataclass(frozen=True)
 class Sensors:
     streams: tuple[Stream, ...]
     count: int
+    moments: np.ndarray  # for each reading, a number that it shares with those taken at the same time
+    clocks: list[np.ndarray]  # for each experiment, those numbers in order
 
     @cached_property
     def quantities(self) -> list[list[Stream]]:
@@ -81,7 +128,16 @@ def sensors_of(runs: Sequence[Run]) -> Sensors:
             pools.setdefault(key, []).append((series, count + np.arange(len(series.values))))
             count += len(series.values)
     numbers = {quantity: n for n, quantity in enumerate(dict.fromkeys(key[0] for key in pools))}
-    return Sensors(tuple(_stream(numbers[key[0]], members) for key, members in pools.items()), count)
+    streams = tuple(_stream(numbers[key[0]], members) for key, members in pools.items())
+    moments, clocks = [np.zeros(0, int)], []
+    for run in runs:
+        last = run.model.coordinates[-1]
+        times = [own.coordinates.get(last, np.full(len(own.values), np.nan)) for own in run.series]
+        distinct, places = np.unique(np.concatenate([[], *times]), return_inverse=True, equal_nan=False)
+        first = sum(map(len, clocks))
+        moments.append(first + places)
+        clocks.append(first + np.arange(len(distinct)))
+    return Sensors(streams, count, np.concatenate(moments), clocks)
 
 
 def _stream(quantity: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
@@ -106,6 +162,7 @@ def _stream(quantity: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
         places,
         ordered,
         first.sigma,
+        first.relative,
     )
 
 

@@ -1,17 +1,21 @@
 """Intervals and bands that allow for the noise, for a model that misses a little, and for the numerics."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._forward.functions import FittedFunction
 from .._policy import POLICY
-from .._records import TINY, Array, Estimate
-from .covariance import directions, sandwich_covariance, white_covariance, widest
-from .noise import chi_square_limit
+from .._records import NORMAL_95, TINY, Array, Estimate
+from .covariance import directions, widest
 from .optimum import Optimum
+from .sandwich import NoiseModel
 from .smoothness import local_evidence
-from .student import student_95
+from .spectrum import Spectrum
+from .student import chi_square_limit, student_95
+from .suspects import Suspect, suspects
 
 
 @dataclass(frozen=True)
@@ -26,31 +30,51 @@ class Jackknife:
 class Uncertainty:
     covariance: Array
     freedom: float  # for Student's t
-    correlation: float  # of one residual with the next
-    variance: float  # of a weighted reading, as a mean of many neighbours feels it
+    variance: float  # of a weighted reading, as the fitted directions feel it
     widening: Array  # of each standard error, over that for white noise
-    jackknife: Jackknife | None
+    spectrum: Spectrum | None = None
+    jackknife: Jackknife | None = None
+    suspects: Sequence[Suspect] = ()
 
     @property
     def stderr(self) -> Array:
         return np.sqrt(np.diag(self.covariance))
 
+    @property
+    def student(self) -> float:
+        """What a variance is multiplied by, for a normal band to be Student's."""
+        return (student_95(self.freedom) / NORMAL_95) ** 2
 
-def uncertainty(optimum: Optimum, numerical_error: Array, plain: bool) -> Uncertainty:
-    fit = optimum.regression
-    white = white_covariance(fit)
-    covariance, freedom, correlation = white if plain else sandwich_covariance(fit)
-    jackknife = None
-    if not plain and optimum.data_rms > POLICY.clean and _systematic(optimum, correlation):
-        jackknife = _jackknife(optimum)
-    if jackknife:
+
+def uncertainty(optimum: Optimum, numerical_error: Array, plain: bool, settled: bool) -> Uncertainty:
+    fit, model = optimum.regression, NoiseModel(optimum.regression)
+    white = fit.variance * fit.inverse
+    found = Uncertainty(white, model.freedom, fit.variance, np.ones(len(white)))
+    if not plain and fit.freedom > 2:
+        variance = fit.variance * max(model.spectrum.redundancy, 1.0)
+        found = replace(found, covariance=model.covariance, variance=variance, spectrum=model.spectrum)
+        if optimum.data_rms > POLICY.clean:
+            found = _with_misfit(optimum, found, model.spectrum, settled)
+    covariance = found.covariance + np.outer(numerical_error, numerical_error)
+    return replace(found, covariance=covariance, widening=found.stderr / np.sqrt(np.diag(white)))
+
+
+def _with_misfit(optimum: Optimum, found: Uncertainty, spectrum: Spectrum, settled: bool) -> Uncertainty:
+    """Structure in the residuals may be the model's fault, and then the noise does not say all."""
+    covariance, jackknife, named = found.covariance, None, []
+    systematic = spectrum.slow > 1 / 2 or biased_sensors(optimum, spectrum.correlation)
+    if (systematic or optimum.lack_of_fit.gross) and (jackknife := _jackknife(optimum)):
         # About the fit itself: sensors that all pull one way should not cancel.
         shifts = jackknife.values - optimum.values
-        covariance = widest(covariance, shifts.T @ shifts * (1 - 1 / len(shifts)))
-    widening = np.sqrt(np.diag(covariance) / np.diag(white.matrix))
-    variance = fit.variance / max((1 - correlation) / (1 + correlation), POLICY.noticeable)
-    covariance = covariance + np.outer(numerical_error, numerical_error)
-    return Uncertainty(covariance, freedom, correlation, variance, widening, jackknife)
+        student = (student_95(len(shifts) - 1) / student_95(found.freedom)) ** 2
+        covariance = widest(covariance, shifts.T @ shifts * (1 - 1 / len(shifts)), max(student, 1.0))
+    affordable = not optimum.unknowns.splines and POLICY.slight * optimum.sensors.count < POLICY.many_readings
+    if (systematic or spectrum.white < 1 / 2) and settled and affordable:
+        with suppress(FloatingPointError):
+            named = suspects(optimum)
+    for suspect in named:
+        covariance = widest(covariance, suspect.covariance + np.outer(suspect.shift, suspect.shift))
+    return replace(found, covariance=covariance, jackknife=jackknife, suspects=named)
 
 
 def biased_sensors(optimum: Optimum, correlation: float) -> bool:
@@ -64,20 +88,18 @@ def biased_sensors(optimum: Optimum, correlation: float) -> bool:
     )
 
 
-def _systematic(optimum: Optimum, correlation: float) -> bool:
-    return (
-        correlation > POLICY.correlated or biased_sensors(optimum, correlation) or optimum.lack_of_fit.gross
-    )
-
-
 def _jackknife(optimum: Optimum) -> Jackknife | None:
-    unknowns, streams = optimum.unknowns, [stream for stream in optimum.sensors.streams if stream.ordered]
-    if len(streams) < 2 or not unknowns.constants:
+    unknowns, seen = optimum.unknowns, optimum.observations
+    sensors = [
+        n
+        for n, own in enumerate(seen.series)
+        if len(own.points) <= 1 and len(own.values) >= POLICY.redundancy
+    ]
+    if len(sensors) < 2 or not unknowns.constants:
         return None
-    count = min(len(streams), POLICY.few * min(len(optimum.observations.runs), 2))
-    groups = [[streams[n] for n in part] for part in np.array_split(range(len(streams)), count)]
-    rows = np.arange(optimum.sensors.count)
-    masks = (np.isin(rows, np.concatenate([stream.rows for stream in group])) for group in groups)
+    groups = np.array_split(sensors, min(len(sensors), POLICY.few * min(len(seen.runs), 2)))
+    owners = np.repeat(np.arange(len(seen.series)), [len(own.values) for own in seen.series])
+    masks = (np.isin(owners, group) for group in groups)
     constants = slice(len(unknowns.constants))
     usual = np.diag(optimum.regression.inverse)[constants]
     centre = optimum.step(unknowns.low, unknowns.high)[0]
@@ -86,7 +108,7 @@ def _jackknife(optimum: Optimum) -> Jackknife | None:
         rest = replace(optimum, prediction=prediction)
         # Without a sensor that an unknown cannot do without, its value is only noise.
         if np.all(np.diag(rest.regression.inverse)[constants] < POLICY.essential**2 * usual):
-            names.append(f"'{group[0].name}'" + (f" to '{group[-1].name}'" if len(group) > 1 else ""))
+            names.append(" to ".join(dict.fromkeys(f"'{seen.series[n].name}'" for n in group[[0, -1]])))
             results.append(optimum.values + rest.step(unknowns.low, unknowns.high)[0] - centre)
     return Jackknife(names, np.array(results)) if len(names) > 1 else None
 
@@ -144,7 +166,7 @@ def functions(optimum: Optimum, found: Uncertainty, unfixed: list[str]) -> dict[
             name,
             spline,
             scale * coefficients,
-            scale * directions(found.covariance[span, span]).T,
+            scale * directions(found.student * found.covariance[span, span]).T,
             local_evidence(spline.centres, information, float(np.sqrt(np.mean(coefficients**2)))),
             np.array([unknown.min, unknown.max]),
             name not in unfixed,

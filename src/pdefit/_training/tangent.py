@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._forward import Prediction
+from .._forward import Change, Prediction
 from .._network.blocks import Parametrization, WeightedBlock
+from .._network.formula import formula
 from .._network.observations import gathered, readings_of
 from .._network.residuals import ResidualBlock
 from .._network.solution import Trained
-from .._optimize import Factor, Normal, Objective, Point, Step, gauss_newton
+from .._notation import add, multiply
+from .._optimize import Block, Factor, Normal, Objective, Point, Step, gauss_newton
 from .._policy import POLICY
 from .._records import ROUNDING, TINY, Array, Mask
 from .._statistics.covariance import inverse
@@ -30,6 +32,7 @@ class Tangent:
     sensitivity: Array  # [reading, unknown]
     constraints: Array  # [row, unknown], of the conditions on the unknowns alone
     absorbed: float
+    nuisance: Array | None  # [reading, draw]: the effect of `wander`, unless there are many readings
     schur: Array  # the cost's curvature in the unknowns, with the networks following
     response: Array  # [window, weight, unknown]: how the networks follow
     wander: Array  # [window, weight, draw]: their own uncertainty, for rows of unit variance
@@ -59,7 +62,8 @@ class Tangent:
         )
         unmet = np.concatenate([[], *(rows[index][span] for index, span in _constraints(self.objective))])
         error = window_rms(rows[len(blocks) :], 1)
-        return Prediction(residual, weights, self.sensitivity, unmet, self.constraints, self.absorbed, error)
+        parts = self.sensitivity, unmet, self.constraints, self.absorbed, error, self.nuisance
+        return Prediction(residual, weights, *parts)
 
     def followed(self, values: Array) -> Point:
         """The networks for other values of the unknowns, to first order."""
@@ -85,6 +89,19 @@ class Tangent:
             weights = whole.weights * ~dropped
             residual = whole.residual + moved[:, -1] / np.maximum(weights, TINY)
             yield replace(whole, residual=residual, weights=weights, sensitivity=moved[:, :-1])
+
+    def effects(self, changes: Sequence[Change]) -> Array:
+        blocks, normal = self.state.space.data_blocks, Normal(self.objective, self.point)
+        pushes = [
+            [_changed(block, change, self.point) for block in self.objective.blocks] for change in changes
+        ]
+        pulls = np.stack([normal.pull(rows).local for rows in pushes], axis=-1)
+        factor = normal.factor(last=True)
+        moves = -factor.backward(factor.forward(pulls))
+        moved = gathered(blocks, _pushed(normal, len(blocks), 0 * self.response, moves))
+        return moved[:, len(self.schur) :] + np.transpose(
+            [gathered(blocks, own[: len(blocks)]) for own in pushes]
+        )
 
     def trained(self, experiment: int, covariance_factor: Array | None = None) -> Trained:
         """`covariance_factor` is [window, weight, direction]."""
@@ -118,19 +135,22 @@ def solved(
     wander = factor.backward(state.generator().normal(size=(*start.local.shape, draws))) / np.sqrt(draws)
     response, probes = factor.response(), _probes(state, factor.schur)
     sensitivities, absorbed, strain = [], 0.0, np.zeros((*start.local.shape, probes.shape[1]))
+    wanders: list[Array] = []
     for index, block in enumerate(blocks):
         linear, (group,) = normal.linear(index), block.groups
         moved = linear.local[0].push(np.hstack([response[group], wander[group]]))
         sensitivities.append(linear.shared.T + moved[:, :count])
         strain[group] += linear.local[0].pull(sensitivities[-1] @ probes)
         absorbed += float(np.sum(moved[:, count:] ** 2))
+        wanders += [moved[:, count:]] * (state.task.sensors.count <= POLICY.many_readings)
     if 0 < state.task.sensors.count * len(start.local) <= POLICY.samples:
         absorbed = _absorbed(factor, len(blocks), start.local.shape)
     sensitivity = gathered(blocks, sensitivities).reshape(state.task.sensors.count, count)
     rows = [normal.linear(index).shared[:, span].T for index, span in _constraints(objective)]
     constraints = np.vstack([np.zeros((0, count)), *rows])
     slack = _slack(state, factor, sensitivity @ probes, strain)
-    parts = sensitivity, constraints, absorbed, factor.schur, response, wander, slack
+    nuisance = gathered(blocks, wanders) if wanders else None
+    parts = sensitivity, constraints, absorbed, nuisance, factor.schur, response, wander, slack
     return Tangent(state, parametrization, objective, precision, step, *parts)
 
 
@@ -153,6 +173,24 @@ def _pushed(normal: Normal, count: int, response: Array, moves: Array) -> list[A
         rows.append(linear.local[0].push(np.hstack([response[group], moves[group]])))
         rows[-1][:, : len(linear.shared)] += linear.shared.T
     return rows
+
+
+def _changed(block: Block, change: Change, point: Point) -> Array:
+    """The slope of a block's rows by the change."""
+    assert isinstance(block, WeightedBlock)
+    own, slopes = block.unweighted, np.zeros(block.unweighted.rows)
+    for term, span in zip(own.terms, own.spans, strict=True):
+        by_state = term.formula.by_state
+        parts = [
+            multiply(by_state[state], added) for state, added in change.terms.items() if state in by_state
+        ]
+        if parts and term.kind != "links" and change.read == (term.kind == "data"):
+            windows = [group - own.context.first_group for group in own.groups]
+            whole = formula(add(term.formula.expr, *parts))
+            alone = ResidualBlock(own.context, tuple(windows), [replace(term, formula=whole)])
+            changed = replace(block, unweighted=alone, weight=block.weight[span])
+            slopes[span] = changed.residual(point) - block.residual(point)[span]
+    return slopes
 
 
 def _constraints(objective: Objective) -> Iterator[tuple[int, slice]]:

@@ -1,0 +1,189 @@
+"""The noise's spectrum, own and shared, as a posterior over a family of shapes.
+
+Each sensor's record is taken to its cosine transform, in which drift, 1/f noise and exponential correlation
+are all nearly independent from one frequency to the next. Only the sums over a few dozen bands are needed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._policy import POLICY
+from .._records import SINGULAR, TINY, Array, Mask
+from .sensors import Sensors
+
+_BANDS_PER_OCTAVE = 2.5  # which leaves the first five cosines a band each
+_MEAN = 0.4  # the half-cycles that a record's mean stands for; a random walk's mean has this variance
+
+
+@dataclass(frozen=True)
+class Bands:
+    """An orthogonal split of the readings: by frequency, and into what sensors share and the rest."""
+
+    sensors: Sensors
+    used: Mask
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        """For each moment, how many readings were taken at it: zero for fewer than two."""
+        members = np.bincount(self.sensors.moments, self.used)
+        return members * (members > 1)
+
+    @cached_property
+    def _records(self) -> list[np.ndarray]:
+        """[record, place], for each length. The moments' common parts follow the readings as more rows."""
+        own = [stream.rows[self.used[stream.rows]] for stream in self.sensors.streams]
+        common = [self.sensors.count + moments[self._members[moments] > 0] for moments in self.sensors.clocks]
+        alike: dict[tuple[bool, int], list[np.ndarray]] = {}
+        for rows in filter(len, own + common):
+            alike.setdefault((rows[0] >= self.sensors.count, len(rows)), []).append(rows)
+        return list(map(np.array, alike.values()))
+
+    @cached_property
+    def _layout(self) -> tuple[list[np.ndarray], Array, Array, Mask]:
+        """Each cosine's band; and each band's count, frequency, and whether it is of the common part."""
+        cycles = [np.maximum(np.arange(n), _MEAN) / (2 * n) for _, n in map(np.shape, self._records)]
+        keys = [
+            2 * np.floor(-_BANDS_PER_OCTAVE * np.log2(own)).astype(int) + (rows[0, 0] >= self.sensors.count)
+            for own, rows in zip(cycles, self._records, strict=True)
+        ]
+        distinct, labels = np.unique(np.concatenate(keys), return_inverse=True)
+        repeats = np.repeat(list(map(len, self._records)), list(map(len, cycles)))
+        counts, shared = np.bincount(labels, repeats), distinct % 2 == 1
+        frequencies = np.exp(np.bincount(labels, repeats * np.log(np.concatenate(cycles))) / counts)
+        counts[~shared] *= 1 - counts[shared].sum() / self.used.sum()
+        return np.split(labels, np.cumsum(list(map(len, cycles)))[:-1]), counts, frequencies, shared
+
+    @property
+    def counts(self) -> Array:
+        return self._layout[1]
+
+    @property
+    def frequencies(self) -> Array:
+        """In cycles per reading."""
+        return self._layout[2]
+
+    @property
+    def shared(self) -> Mask:
+        return self._layout[3]
+
+    def split(self, table: Array) -> list[Array]:
+        """For each band, its coefficients of [reading, column]."""
+        parts: list[list[Array]] = [[] for _ in self.counts]
+        for band, coefficients in self._transformed(table):
+            parts[band].append(coefficients)
+        return list(map(np.concatenate, parts))
+
+    def _transformed(self, table: Array) -> Iterator[tuple[int, Array]]:
+        moments, members = self.sensors.moments, self._members[:, None]
+        means = np.zeros((len(members), table.shape[1]))
+        for column, own in enumerate(table.T):
+            means[:, column] = np.bincount(moments, own * self.used)
+        means *= (members > 0) / np.maximum(members, 1)
+        rows = np.vstack([table - means[moments], means * np.sqrt(members)])
+        for records, labels in zip(self._records, self._layout[0], strict=True):
+            cosines = np.zeros((*records.T.shape, table.shape[1]))
+            for column, own in enumerate(rows.T):
+                cosines[..., column] = _cosine_transform(own[records]).T
+            bands, starts = np.unique(labels, return_index=True)
+            for band, start, count in zip(bands, starts, np.bincount(labels)[bands], strict=True):
+                yield band, cosines[start : start + count].reshape(count * len(records), -1)
+
+
+def _cosine_transform(records: Array) -> Array:
+    """The orthonormal one of type II, through NumPy: SciPy's takes longer to import than a small fit has."""
+    count = records.shape[-1]
+    turned = np.fft.rfft(records, 2 * count)[..., :count] * np.exp(-0.5j * np.pi * np.arange(count) / count)
+    return turned.real * np.sqrt(np.where(np.arange(count), 2, 1) / count)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The likely shapes, each scaled to the residuals."""
+
+    bands: Bands
+    variances: Array  # [shape, band]
+    chances: Array
+    white: float  # the chance that the readings' noises are independent
+    slow: float  # and that each sensor has a slow part of its own
+    leverage: Array  # the degrees of freedom that the fit takes from each band
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.chances @ self.variances
+
+    @property
+    def correlation(self) -> float:
+        """Of one reading's noise with the next."""
+        power = self.bands.counts * self.mean
+        return float(power @ np.cos(2 * np.pi * self.bands.frequencies) / max(power.sum(), TINY))
+
+    @property
+    def redundancy(self) -> float:
+        """The variance that the fitted directions feel, over that of a reading."""
+        felt, usual = (
+            np.average(self.mean, weights=own + TINY) for own in (self.leverage, self.bands.counts)
+        )
+        return float(felt / max(usual, TINY))
+
+    def products(self, table: Array) -> tuple[Array, Array]:
+        """For [reading, column]: tableᵀ Σ table on average, and its diagonal for each shape."""
+        parts = self.bands.split(table)
+        squares = np.array([np.sum(own**2, axis=0) for own in parts])
+        mean = sum(variance * own.T @ own for variance, own in zip(self.mean, parts, strict=True))
+        return np.asarray(mean), self.variances @ squares
+
+
+def fitted_spectrum(bands: Bands, residual: Array, fitted: Array) -> Spectrum:
+    """By a restricted likelihood, given directions [reading, direction] that the fit took from the residual.
+
+    A fit follows the slowest noise, and spreads what it followed over the other bands. `transfer` has both.
+    """
+    parts = bands.split(np.column_stack([np.linalg.qr(fitted * bands.used[:, None])[0], residual]))
+    grams = np.array([(own[:, :-1].T @ own[:, :-1]).ravel() for own in parts])
+    leverage = np.array([np.sum(own[:, :-1] ** 2) for own in parts])
+    squares = np.array([own[:, -1] @ own[:, -1] for own in parts]) + TINY
+    transfer = grams @ grams.T + np.diag(bands.counts - 2 * leverage)
+    transfer = np.maximum(transfer, SINGULAR * np.eye(len(parts)))
+    freedom = transfer.sum(axis=0)
+    shapes, prior, slow = _family(bands)
+    expected = shapes @ transfer
+    scales = (freedom / expected) @ squares / freedom.sum()
+    logs = -(np.log(expected) @ freedom + freedom.sum() * np.log(scales)) / 2
+    chances = prior * np.exp(logs - logs.max())
+    chances /= chances.sum()
+    likely = chances > POLICY.faint / len(chances)
+    variances = (scales[:, None] * shapes)[likely]
+    return Spectrum(bands, variances, chances[likely], float(chances[0]), float(chances @ slow), leverage)
+
+
+def _family(bands: Bands) -> tuple[Array, Array, Mask]:
+    """[shape, band] with white first, each shape's prior chance, and whether its own part is slow."""
+    rates = 2 * np.sin(np.pi * bands.frequencies)
+    lengths = 2.0 ** np.arange(-1, np.log2(1 / rates.min()) + 3 / 2)
+    # The powers give 1/f, exponential correlation or a random walk, and what is smoother still.
+    length, power = (own.ravel() for own in np.meshgrid(lengths, [1 / 2, 1, 2]))
+    kernels = (1 + np.outer(length, rates) ** 2) ** -power[:, None]
+    kernels /= kernels.max(axis=1, keepdims=True)
+    heights = 2.0 ** np.arange(-np.log2(POLICY.collinear))
+    # Beyond some height no white part is left, and the shape stays the same.
+    kind, height = np.nonzero(np.outer(kernels.min(axis=1), heights) < POLICY.few)
+    coloured = 1 + heights[height, None] * kernels[kind]
+    walks = (power[kind] == 1) & (length[kind] * rates.min() > 1 / 2)
+    shares = (1 / len(kind) + walks / walks.sum()) / 2
+    groups = [(coloured, shares, True)]
+    if bands.shared.any():
+        louder = np.where(bands.shared, heights[1 : POLICY.few + 1, None], 1.0)
+        both = (louder[1:-1:2, None] * coloured).reshape(-1, len(rates))
+        groups += [
+            (louder, np.full(len(louder), 1 / 2 / len(louder)), False),
+            (np.where(bands.shared, coloured, 1.0), shares / 2, False),
+            (both, np.resize(shares, len(both)) * len(shares) / len(both) * POLICY.slight, True),
+        ]
+    return (
+        np.vstack([np.ones(len(rates)), *(shapes for shapes, _, _ in groups)]),
+        np.concatenate([[POLICY.white_odds], *(prior for _, prior, _ in groups)]),
+        np.concatenate([[False], *(np.full(len(prior), slow) for _, prior, slow in groups)]),
+    )
