@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ._checks import assess
-from ._forward import Journal
+from ._forward import Journal, Observations
+from ._forward.symmetry import images, positive_where_free, symmetries
 from ._network.numerics import engine_numerics, require_lockstep
 from ._problem import Problem, read_problem, require_forward
 from ._readings import Readings, read
 from ._records import Outcome, Progress
 from ._result import Result, write_file
 from ._solvers import best_fit
-from ._statistics.optimum import Fit
+from ._statistics.optimum import Fit, Rival
 from ._statistics.screening import screen
 from ._training import Checkpoint
 
@@ -83,8 +84,14 @@ def _fitted(
     stages: int | None = None,
 ) -> tuple[Fit, Callable[[], Outcome]]:
     """The solver's fit, and the rest of the way to an outcome."""
-    screened = screen(readings.runs, problem.settings)
+    observations = Observations(readings.runs)
+    changes = list(symmetries(observations))
+    screened = screen(positive_where_free(observations, changes).runs, problem.settings)
     found = best_fit(screened, problem.settings, journal, checkpoint, stages)
+    values = found.optimum.unknowns.values(found.optimum.values)
+    found = replace(
+        found, rivals=[*(Rival(own, 0.0) for own in images(observations, changes, values)), *found.rivals]
+    )
     return found, partial(assess, problem, screened, found, journal, readings.understood)
 
 

@@ -100,6 +100,7 @@ class Policy:
     # The classical solver.
     confirming: float = 3.0  # nominal seconds
     searching: float = 90.0  # on two cores together
+    surveying: float = 0.3  # for the rivals of a good fit
     decisive: float = 6.0  # in minus twice the log likelihood: odds of 20 to 1
     plain_constants: int = 4  # with no more, one close fit ends a search
     close_share: float = 0.03  # of a standard error: a descent that would move less has ended
@@ -121,6 +122,8 @@ class Policy:
     white_odds: float = (
         4.0  # that noise is white, beforehand; at 2, one white record in twenty is widened 1.3 times
     )
+    # Of other noise, the shares of random walks, 1/f, exponential correlation, and the rest.
+    colours: tuple[float, ...] = (0.5, 0.07, 0.35, 0.08)
     growth_evidence: float = 9.0  # in twice the log likelihood, for noise that grows with the signal
     many_readings: int = 30_000  # beyond which a sample serves, and a likelihood is a parabola
     draws: int = 32  # random directions, which give a band's width to an eighth
@@ -134,6 +137,7 @@ class Policy:
     # Unknown functions.
     spline_intervals: tuple[int, ...] = (80, 20, 7, 3)  # by the number of arguments
     first_length: float = 0.4  # of the range
+    averaging: float = 0.5  # nominal seconds for the average over priors
     most_steps: int = 4  # between layers
     step_cost: float = 4.0  # in log evidence, beyond the cost of choosing its place
     step_margin: float = 30.0  # in log evidence, that tuning the prior may still win back

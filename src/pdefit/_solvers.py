@@ -12,7 +12,7 @@ from ._forward import Journal, OutOfTime, stopped_by
 from ._network.layout import balanced
 from ._policy import POLICY
 from ._problem import Settings
-from ._records import Check, Status
+from ._records import Array, Check, Status
 from ._shooting import Experiments, Sizes, arrange
 from ._shooting.agreement import agreement, skipped
 from ._statistics.optimum import Fit
@@ -46,17 +46,21 @@ def best_fit(
             raise
         return _checked(by_network(brief=False), skipped(beyond.reason[0].lower() + beyond.reason[1:]))
     if settings.solver == "classical":
-        return _checked(_finished(experiments, settings, journal, None), skipped('solver is "classical"'))
+        return _checked(_finished(experiments, settings, journal, []), skipped('solver is "classical"'))
     alone, classical = settings.solver == "network" or stages is not None, None
     patient = alone or experiments.dear or settings.optimizer == "adam-lbfgs"
     for brief in (False,) if patient else (True, False):
         network = by_network(brief)
         experiments, checks, stands = _confirmed(network, experiments, settings, brief)
+        starts = [experiments.vector(network.optimum.values)] if network else []
+        if network and (alone or stands) and stages is None:
+            network, rival = _surveyed(network, experiments, settings)
+            starts, stands = (starts, stands) if rival is None else ([rival], False)
         if alone or stands or (network and network.status.stopped):
             return _checked(network, *checks)
         try:
             if classical is None or (network and network.optimum.convincing):
-                classical = _finished(experiments, settings, journal, network)
+                classical = _finished(experiments, settings, journal, starts)
         except (KeyboardInterrupt, OutOfTime) as stop:
             if network is None:
                 raise
@@ -96,13 +100,22 @@ def _confirmed(
     return experiments, checks, sure and not (brief if improvable is None else improvable)
 
 
+def _surveyed(network: Fit, experiments: Experiments, settings: Settings) -> tuple[Fit, Array | None]:
+    if network.status.settled and not network.optimum.lack_of_fit.gross and network.optimum.sensors.count:
+        from ._shooting.finish import surveyed
+
+        with suppress(Unsolved):
+            return surveyed(network, experiments, settings.effort)
+    return network, None
+
+
 def _finished(
-    experiments: Experiments, settings: Settings, journal: Journal, network: Fit | None
+    experiments: Experiments, settings: Settings, journal: Journal, starts: list[Array]
 ) -> Fit | None:
     from ._shooting.finish import fit_classical
 
     try:
-        return fit_classical(experiments, settings, journal, network.optimum if network else None)
+        return fit_classical(experiments, settings, journal, starts)
     except Unsolved:
         return None
 

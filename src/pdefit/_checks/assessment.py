@@ -15,6 +15,7 @@ from .._statistics.screening import Screened
 from .._statistics.uncertainty import Uncertainty, correlations, estimate, functions, lopsided, uncertainty
 from . import verdict
 from .residuals import residual_checks, set_aside_checks
+from .rivals import rivals_check
 
 
 def assess(
@@ -49,6 +50,9 @@ def assess(
             spare,
         ]
         if not found.unfixed:  # along a free direction the fit drifts, and its residuals with it
+            checks.append(
+                rivals_check(optimum, fit.rivals, params, spread.variance / optimum.regression.variance)
+            )
             checks += residual_checks(optimum, spread, traces)
         checks += set_aside_checks(screened, optimum, traces)
         checks += verdict.bound_checks(optimum, params)
@@ -73,7 +77,7 @@ def assess(
         details,
         fit.numerical_error,
         fit.solver,
-        fit.rivals,
+        [{"params": dict(own.params), "excess": own.excess} for own in fit.rivals],
     )
 
 

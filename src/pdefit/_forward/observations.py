@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .._notation import Call, Expr, Parameter, find
+from .._problem import Unknown
 from .._readings import Run, Series
 from .._records import Mask
 
@@ -27,11 +28,24 @@ class Observations:
     def count(self) -> int:
         return self.spans[-1].stop if self.spans else 0
 
+    @property
+    def declared(self) -> dict[str, Unknown]:
+        return {name: own for run in self.runs for name, own in run.model.unknowns.items()}
+
     @cached_property
     def expressions(self) -> list[Expr]:
         """Every equation and condition, and all that the sensors read."""
         relations = (r.expr for run in self.runs for r in (*run.model.equations, *run.model.conditions))
         return list(dict.fromkeys([*relations, *(series.expr for series in self.series)]))
+
+    @cached_property
+    def holding(self) -> dict[str, list[Expr]]:
+        """For each unknown constant, the expressions that hold it."""
+        found: dict[str, list[Expr]] = {}
+        for expr in self.expressions:
+            for parameter in find(expr, Parameter):
+                found.setdefault(parameter.name, []).append(expr)
+        return found
 
     @property
     def frequencies(self) -> set[str]:

@@ -1,5 +1,6 @@
 """A whole fit, or a forward solution, by the classical solver."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from .._records import Array, Field, Status
 from .._statistics.covariance import directions
 from .._statistics.noise import first_noise
 from .._statistics.optimum import Fit, Optimum
-from .._statistics.priors import first_priors
+from .._statistics.priors import Priors, first_priors
 from .._statistics.sensors import sensors_of
 from .descent import Cost
 from .experiments import Experiments, with_readings
@@ -26,21 +27,22 @@ from .explore import Exploration, coarse_model
 from .fields import solution
 from .meshes import first_meshes
 from .model import Linearized, Model, constraint_weights
-from .optima import ranked, rivals
+from .optima import apart, ranked, rivals
 from .polish import Polished, polish, reading_weights
+from .survey import settled, survey, worth_surveying
 
 
 def fit_classical(
-    experiments: Experiments, settings: Settings, journal: Journal, network: Optimum | None = None
+    experiments: Experiments, settings: Settings, journal: Journal, starts: Sequence[Array] = ()
 ) -> Fit:
-    """From the network's estimate, the user's guess and a search. It raises Unsolved if nothing is finite."""
+    """From these starts, the user's guess and a search. It raises Unsolved if nothing is finite."""
     if not experiments.observations.count:
         return _forward(experiments, settings)
     unknowns, sensors = experiments.sizes.unknowns, experiments.sensors
     noise = first_noise(sensors, settings.noise_model == "plain")
     priors = first_priors(unknowns, 1 / sensors.count)
     budget, guess = Budget(POLICY.allowance * settings.effort), experiments.vector(unknowns.start())
-    given = [experiments.vector(network.values), guess] if network else [guess]
+    given = [*starts, guess]
     latest: list[Any] = []
     found: list[Found] = []
 
@@ -52,18 +54,18 @@ def fit_classical(
         journal.record({"data": cost}, unknowns.values(values[experiments.shared]))
         journal.report("search" if isinstance(reached, Found) else "classical solver")
 
-    model = coarse_model(experiments, guess)
-    firm = np.zeros(0)
-    if experiments.count > sensors.count:
-        firm = constraint_weights(model.linearized(given[0], budget)[1][sensors.count :], given[0])
-    cost = Cost(model, np.append(reading_weights(sensors, noise), firm), priors, np.zeros(experiments.count))
+    cost = _coarse_cost(experiments, given[0], guess, reading_weights(sensors, noise), priors)
     try:
         exploration = Exploration(cost, POLICY.searching * settings.effort, report)
         ends = exploration.run(given, np.random.default_rng([settings.seed, 2]))
-        guessed = any(unknown.guess is not None for unknown in unknowns.declared.values())
-        found = ranked(model, ends, ends[len(given) - 1] if guessed else None)
-        if not found:
+        best = min(ends, key=lambda own: own.cost)
+        if not np.isfinite(best.cost):
             raise Unsolved("no start gives a finite solution")
+        if worth_surveying(experiments) and best.cost < POLICY.most:
+            ends += survey(cost, best, settings.effort)
+        found = ranked(
+            cost.model, ends, ends[len(starts)] if _guessed(experiments) else best, _guessed(experiments)
+        )
         polished = polish(
             first_meshes(experiments, found[0].values, budget), noise, priors, settings, budget, report
         )
@@ -91,8 +93,41 @@ def fit_classical(
         partial(_residual, polished),
         partial(_solutions, polished),
         np.zeros(0),
-        rivals(found, optimum),
+        rivals(cost.model, found, optimum),
     )
+
+
+def surveyed(fit: Fit, experiments: Experiments, effort: float) -> tuple[Fit, Array | None]:
+    """A network's fit with its rivals, and the values of one that is better or plainer, if any."""
+    optimum, sensors = fit.optimum, experiments.sensors
+    if not worth_surveying(experiments):
+        return fit, None
+    values = experiments.vector(optimum.values)
+    priors = replace(optimum.priors, variance=optimum.priors.variance / optimum.energy)
+    cost = _coarse_cost(experiments, values, values, reading_weights(sensors, optimum.noise), priors)
+    own = settled(cost, Found(values, np.inf), effort)
+    # A coarse mesh that loses the fit itself says nothing of others.
+    if not own.cost < POLICY.slight + 2 * optimum.data_rms**2:
+        return fit, None
+    found = ranked(cost.model, [own, *survey(cost, own, effort)], own, _guessed(experiments))
+    others = rivals(cost.model, [own, *found], optimum)
+    return replace(fit, rivals=others), found[0].values if others and apart(found[0], own, optimum) else None
+
+
+def _guessed(experiments: Experiments) -> bool:
+    return any(unknown.guess is not None for unknown in experiments.sizes.unknowns.declared.values())
+
+
+def _coarse_cost(
+    experiments: Experiments, start: Array, usual: Array, weights: Array, priors: Priors
+) -> Cost:
+    """On meshes that suit the `usual` values."""
+    model, count = coarse_model(experiments, usual), experiments.sensors.count
+    if experiments.count > count:
+        weights = np.append(
+            weights, constraint_weights(model.linearized(start, Budget(np.inf))[1][count:], start)
+        )
+    return Cost(model, weights, priors, np.zeros(experiments.count))
 
 
 def _mesh(level: Level) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,17 +9,25 @@ from .._classical import Unsolved
 from .._classical.solver import Solver
 from .._optimize.search import Found
 from .._policy import POLICY
-from .._records import SINGULAR, Array
-from .._statistics.optimum import Optimum
+from .._records import TINY, Array
+from .._statistics.optimum import Optimum, Rival
 from .model import Model
 
 
-def ranked(model: Model, found: Sequence[Found], guessed: Found | None) -> list[Found]:
-    """By cost, except that of those that fit about equally, the guessed or else the plainest comes first."""
+def _excess(model: Model, cost: float, least: float) -> float:
+    """In minus twice the log likelihood. On exact readings the cost is the mesh's, and counts for little."""
+    count = model.experiments.sensors.count if least > POLICY.clean**2 else 2
+    return float(count * np.log((cost + POLICY.field_tolerance**2) / (least + POLICY.field_tolerance**2)))
+
+
+def ranked(model: Model, found: Sequence[Found], favourite: Found, guessed: bool) -> list[Found]:
+    """By cost, except that of those that fit about equally, the plainest comes first.
+
+    The `favourite` wins a tie, and if it was `guessed` it need not be plain.
+    """
     by_cost = sorted((own for own in found if np.isfinite(own.cost)), key=lambda own: own.cost)
-    count, constants = model.experiments.sensors.count, len(model.experiments.sizes.unknowns.constants)
-    logs = [count * np.log(own.cost + POLICY.clean**2) for own in by_cost]
-    equal = [own for own, log in zip(by_cost, logs, strict=True) if log - logs[0] < POLICY.decisive]
+    constants = len(model.experiments.sizes.unknowns.constants)
+    equal = [own for own in by_cost if _excess(model, own.cost, by_cost[0].cost) < POLICY.decisive]
 
     def alike(one: Found, other: Found) -> bool:
         return np.allclose(one.values[:constants], other.values[:constants], POLICY.slight, 0)
@@ -28,14 +35,16 @@ def ranked(model: Model, found: Sequence[Found], guessed: Found | None) -> list[
     distinct = [own for n, own in enumerate(equal[: POLICY.few]) if not any(alike(own, o) for o in equal[:n])]
     if len(distinct) < 2:
         return by_cost
-    if not (guessed and any(own is guessed for own in equal)):
+    distinct.sort(key=lambda own: not alike(own, favourite))
+    first = distinct[0]
+    if not (guessed and alike(first, favourite)):
         # An alias swings between the readings, and a mirror image has a negative constant.
         swings = [_swing(model, own.values) for own in distinct]
         slow = [
             own for own, swing in zip(distinct, swings, strict=True) if swing <= POLICY.growth * min(swings)
         ]
-        guessed = min(slow, key=lambda own: int(np.sum(own.values[:constants] < 0)))
-    return [guessed, *(own for own in by_cost if own is not guessed)]
+        first = min(slow, key=lambda own: int(np.sum(own.values[:constants] < 0)))
+    return [first, *(own for own in by_cost if own is not first)]
 
 
 def _swing(model: Model, values: Array) -> float:
@@ -51,22 +60,24 @@ def _swing(model: Model, values: Array) -> float:
     return float(np.mean(shares))
 
 
-def rivals(found: Sequence[Found], optimum: Optimum) -> list[dict[str, Any]]:
-    """All but the first, each with the rise in minus twice the log likelihood.
+def apart(one: Found, other: Found, optimum: Optimum) -> bool:
+    """Whether two differ by more than how far their descents went along a flat valley."""
+    least = np.maximum(optimum.regression.stderr, POLICY.lopsided * np.abs(optimum.values))
+    count = len(optimum.unknowns.constants)
+    return bool(np.any(np.abs(one.values - other.values)[:count] > least[:count]))
 
-    One that differs only in how far its descent went along a flat valley is the same optimum.
-    """
-    count, stated = len(optimum.unknowns.constants), optimum.regression.stated
-    apart = np.maximum(optimum.regression.stderr, POLICY.lopsided * np.abs(optimum.values))[:count]
-    kept = list(found[:1])
+
+def rivals(model: Model, found: Sequence[Found], optimum: Optimum) -> list[Rival]:
+    """All the distinct optima but the first."""
+    kept, others = list(found[:1]), []
     for other in found[1:]:
-        if all(np.any(np.abs(other.values - own.values)[:count] > apart) for own in kept):
+        if all(apart(other, own, optimum) for own in kept):
             kept.append(other)
-
-    def excess(cost: float) -> float:
-        least = found[0].cost + SINGULAR
-        return float(
-            (cost - least) / stated if stated else optimum.sensors.count * np.log(cost / least + SINGULAR)
-        )
-
-    return [{"params": optimum.unknowns.values(own.values), "excess": excess(own.cost)} for own in kept[1:]]
+            excess = _excess(model, other.cost, kept[0].cost)
+            if optimum.regression.variance == optimum.regression.stated:
+                excess = float(np.expm1(min(excess / optimum.sensors.count, -np.log(TINY) / 2)))
+                excess *= optimum.cost / optimum.regression.variance
+            close = other.cost < 2 * kept[0].cost or excess < POLICY.decisive
+            faster = close and _swing(model, other.values) > POLICY.growth * _swing(model, kept[0].values)
+            others.append(Rival(optimum.unknowns.values(other.values), excess, faster))
+    return others

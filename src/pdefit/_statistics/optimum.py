@@ -141,6 +141,15 @@ def _rms(values: Array) -> float:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Another optimum."""
+
+    params: Mapping[str, float]
+    excess: float  # in minus twice the log likelihood
+    faster: bool = False  # whether its solution swings more between the readings, as an alias does
+
+
+@dataclass(frozen=True)
 class Fit:
     """All that a solver hands over. A forward solution is a fit with no readings."""
 
@@ -156,4 +165,4 @@ class Fit:
     # By experiment, with bands from the unknowns' covariance and the variance of a weighted reading.
     solutions: Callable[[Array, float], dict[str, Field]]
     scales: Array  # the natural size of each state in the first experiment
-    rivals: Sequence[Mapping[str, Any]] = ()
+    rivals: Sequence[Rival] = ()

@@ -10,7 +10,7 @@ from .._forward import Unknowns
 from .._policy import POLICY
 from .._records import Array
 from .covariance import inverse
-from .smoothness import Smoothness, most_evident
+from .smoothness import Likelihood, Smoothness, most_evident
 
 
 @dataclass(frozen=True)
@@ -67,16 +67,24 @@ class Priors:
     def evident(self, information: Array, score: Array, thorough: bool) -> "Priors":
         """Each function's smoothness chosen in turn, for the log likelihood score·z - z·information·z/2."""
         priors = self
-        for name, span in self.unknowns.coefficients.items():
-            others = np.ones(len(score), bool)
-            others[span] = False
-            precision = priors.whitening[others].T @ priors.whitening[others]
-            joint, pull = information + precision, score + precision @ self.centre
-            through = joint[span][:, others] @ inverse(joint[others][:, others])
-            own = joint[span, span] - through @ joint[others][:, span]
-            chosen = most_evident(priors.smoothness[name], own, pull[span] - through @ pull[others], thorough)
+        for name in self.smoothness:
+            chosen = most_evident(
+                priors.smoothness[name], priors.likelihood(name, information, score)[0], thorough
+            )
             priors = replace(priors, smoothness={**priors.smoothness, name: chosen})
         return priors
+
+    def likelihood(self, name: str, information: Array, score: Array) -> tuple[Likelihood, Array]:
+        """Of one function, with all else integrated out. And [unknown, coefficient]: how all follow it."""
+        span, others = self.unknowns.coefficients[name], np.ones(len(score), bool)
+        others[span] = False
+        precision = self.whitening[others].T @ self.whitening[others]
+        joint, pull = information + precision, score + precision @ self.centre
+        following = np.eye(len(score))[:, span]
+        following[others] = -inverse(joint[others][:, others]) @ joint[others][:, span]
+        return Likelihood.of(
+            joint[span] @ following, pull @ following, self.smoothness[name].level
+        ), following
 
     def levelled(self, shared: Array) -> "Priors":
         """With each function's free level well above its present size."""

@@ -10,12 +10,12 @@ from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, solve_triangular
 
 from .._policy import POLICY
 from .._records import SINGULAR, Array
 
-_KERNELS: dict[str, Callable[[Array], Array]] = {
+KERNELS: dict[str, Callable[[Array], Array]] = {
     "rough": lambda d: (1 + d * 3**0.5) * np.exp(-d * 3**0.5),
     "smooth": lambda d: (1 + d * 7**0.5 + 2.8 * d**2 + 7**1.5 / 15 * d**3) * np.exp(-d * 7**0.5),
     "analytic": lambda d: np.exp(-(d**2) / 2),
@@ -64,43 +64,67 @@ class Smoothness:
 @lru_cache
 def _modes(kernel: str, centres: tuple[float, ...], length: float) -> tuple[Array, Array]:
     """A factor of the kernel along one argument, and each column's share of the largest variance."""
-    values, vectors = np.linalg.eigh(_KERNELS[kernel](np.abs(np.subtract.outer(centres, centres)) / length))
+    values, vectors = np.linalg.eigh(KERNELS[kernel](np.abs(np.subtract.outer(centres, centres)) / length))
     kept = values > POLICY.collinear * values[-1]
     return vectors[:, kept] * np.sqrt(values[kept]), values[kept] / values[-1]
 
 
-def most_evident(start: Smoothness, information: Array, score: Array, thorough: bool) -> Smoothness:
-    """The prior with the most evidence, where the log likelihood is score·c - c·information·c/2."""
-    # The same likelihood as a few independent readings of unit noise. Rounding leaves slightly negative
-    # curvature, which a large prior would turn into evidence.
-    values, vectors = np.linalg.eigh(information)
-    real = values > max(
-        -POLICY.clearly * values[0], POLICY.slight * SINGULAR * values[-1], POLICY.slight / start.level**2
-    )
-    design = (vectors[:, real] * np.sqrt(values[real])).T
-    readings = score @ vectors[:, real] / np.sqrt(values[real])
-    information, score = design.T @ design, readings @ design
-    if not real.any():
-        return start
+@dataclass(frozen=True)
+class Likelihood:
+    """Of a function's coefficients, as a few independent readings of unit noise."""
 
-    def evidence(prior: Smoothness) -> float:
-        seen = design @ prior.factor()
+    design: Array
+    readings: Array
+
+    @classmethod
+    def of(cls, information: Array, score: Array, level: float) -> "Likelihood":
+        """From a log likelihood of score·c - c·information·c/2."""
+        values, vectors = np.linalg.eigh(information)
+        # Rounding leaves slightly negative curvature, which a large prior would turn into evidence.
+        real = values > max(
+            -POLICY.clearly * values[0], POLICY.slight * SINGULAR * values[-1], POLICY.slight / level**2
+        )
+        return cls(
+            (vectors[:, real] * np.sqrt(values[real])).T, score @ vectors[:, real] / np.sqrt(values[real])
+        )
+
+    def costs(self, prior: Smoothness) -> tuple[float, float]:
+        """Minus twice the log evidence, in two parts: the least penalised squares, and a log determinant."""
+        seen, readings = self.design @ prior.factor(), self.readings
         wide = seen.shape[1] > seen.shape[0]
         gram = seen @ seen.T if wide else seen.T @ seen
         try:
             cholesky = cho_factor(gram + np.eye(len(gram)), check_finite=False)
         except LinAlgError:
-            return -np.inf
+            return np.inf, np.inf
         dual = cho_solve(cholesky, readings, check_finite=False) if wide else None
         best = cho_solve(cholesky, readings @ seen, check_finite=False) if dual is None else dual @ seen
-        fit = -(np.sum((readings - seen @ best) ** 2) + best @ best) / 2 - np.log(np.diag(cholesky[0])).sum()
+        return float(np.sum((readings - seen @ best) ** 2) + best @ best), 2 * np.log(
+            np.diag(cholesky[0])
+        ).sum()
+
+    def posterior(self, prior: Smoothness) -> tuple[Array, Array]:
+        """The coefficients' mean and covariance."""
+        factor = prior.factor()
+        seen = self.design @ factor
+        upper = np.linalg.qr(np.vstack([seen, np.eye(seen.shape[1])]), "r")
+        roots = solve_triangular(upper, np.column_stack([self.readings @ seen, factor.T]), "T")
+        return roots[:, 0] @ roots[:, 1:], roots[:, 1:].T @ roots[:, 1:]
+
+
+def most_evident(start: Smoothness, likelihood: Likelihood, thorough: bool) -> Smoothness:
+    if not len(likelihood.readings):
+        return start
+    information, score = likelihood.design.T @ likelihood.design, likelihood.readings @ likelihood.design
+
+    def evidence(prior: Smoothness) -> float:
         places = sum(np.log(len(prior.centres[argument])) + POLICY.step_cost for argument, _ in prior.edges)
-        return float(fit - places)
+        return float(-sum(likelihood.costs(prior)) / 2 - places)
 
     def tuned(prior: Smoothness) -> tuple[float, Smoothness]:
-        return _climb(evidence, prior)
+        return climb(evidence, prior)
 
-    kernels = list(_KERNELS) if thorough else [start.kernel]
+    kernels = list(KERNELS) if thorough else [start.kernel]
     best = max(
         (tuned(replace(start, kernel=kernel, edges=())) for kernel in kernels), key=lambda pair: pair[0]
     )
@@ -114,7 +138,7 @@ def most_evident(start: Smoothness, information: Array, score: Array, thorough: 
     return best[1]
 
 
-def _climb(evidence: Callable[[Smoothness], float], prior: Smoothness) -> tuple[float, Smoothness]:
+def climb(evidence: Callable[[Smoothness], float], prior: Smoothness) -> tuple[float, Smoothness]:
     """A pattern search over the logarithms of the amplitude and the lengths."""
     spacings = [np.diff(centres)[0] for centres in prior.centres]
     low = np.log([POLICY.noticeable * POLICY.faint * prior.level, *spacings])

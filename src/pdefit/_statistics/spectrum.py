@@ -137,42 +137,62 @@ class Spectrum:
 
 
 def fitted_spectrum(bands: Bands, residual: Array, fitted: Array) -> Spectrum:
-    """By a restricted likelihood, given directions [reading, direction] that the fit took from the residual.
+    """By the restricted likelihood, given the directions [reading, direction] that the fit has taken.
 
-    A fit follows the slowest noise, and spreads what it followed over the other bands. `transfer` has both.
+    A fit follows the slowest noise, so the residual alone would show too little of it.
     """
     parts = bands.split(np.column_stack([np.linalg.qr(fitted * bands.used[:, None])[0], residual]))
-    grams = np.array([(own[:, :-1].T @ own[:, :-1]).ravel() for own in parts])
-    leverage = np.array([np.sum(own[:, :-1] ** 2) for own in parts])
-    squares = np.array([own[:, -1] @ own[:, -1] for own in parts]) + TINY
-    transfer = grams @ grams.T + np.diag(bands.counts - 2 * leverage)
-    transfer = np.maximum(transfer, SINGULAR * np.eye(len(parts)))
-    freedom = transfer.sum(axis=0)
+    grams = np.array([own.T @ own for own in parts])
+    leverage = np.trace(grams[:, :-1, :-1], axis1=1, axis2=2)
     shapes, prior, slow = _family(bands)
-    expected = shapes @ transfer
-    scales = (freedom / expected) @ squares / freedom.sum()
-    logs = -(np.log(expected) @ freedom + freedom.sum() * np.log(scales)) / 2
-    chances = prior * np.exp(logs - logs.max())
+    rough = _rough_costs(shapes, bands.counts, grams) - 2 * np.log(prior)
+    rough[0] = -np.inf
+    most = int(POLICY.noticeable / POLICY.flop_seconds / POLICY.few / (grams.size + len(grams[0]) ** 3))
+    tried = np.argsort(rough)[: np.clip(most, POLICY.draws, POLICY.samples)]
+    whitened = np.tensordot(1 / shapes[tried], grams, 1)
+    whitened += SINGULAR * whitened * np.eye(len(grams[0]))
+    volume, freedom = np.linalg.slogdet(whitened[:, :-1, :-1])[1], bands.counts.sum() - fitted.shape[1]
+    scales = np.maximum(np.linalg.slogdet(whitened)[1] - volume, np.log(TINY)) - np.log(max(freedom, 1.0))
+    costs = np.log(shapes[tried]) @ bands.counts + volume + freedom * scales
+    chances = prior[tried] * np.exp((costs.min() - costs) / 2)
     chances /= chances.sum()
     likely = chances > POLICY.faint / len(chances)
-    variances = (scales[:, None] * shapes)[likely]
-    return Spectrum(bands, variances, chances[likely], float(chances[0]), float(chances @ slow), leverage)
+    variances = (np.exp(scales)[:, None] * shapes[tried])[likely]
+    return Spectrum(
+        bands, variances, chances[likely], float(chances[0]), float(chances @ slow[tried]), leverage
+    )
+
+
+def _rough_costs(shapes: Array, counts: Array, grams: Array) -> Array:
+    """Minus twice each shape's log likelihood, as if the residual's bands were independent."""
+    directions = grams[:, :-1, :-1].reshape(len(grams), -1)
+    # What each band of the noise leaves in each band of the residual.
+    transfer = directions @ directions.T + np.diag(
+        counts - 2 * np.trace(grams[:, :-1, :-1], axis1=1, axis2=2)
+    )
+    transfer = np.maximum(transfer, SINGULAR * np.eye(len(grams)))
+    freedom, expected = transfer.sum(axis=0), shapes @ transfer
+    return np.log(expected) @ freedom + freedom.sum() * np.log((freedom / expected) @ grams[:, -1, -1] + TINY)
 
 
 def _family(bands: Bands) -> tuple[Array, Array, Mask]:
     """[shape, band] with white first, each shape's prior chance, and whether its own part is slow."""
     rates = 2 * np.sin(np.pi * bands.frequencies)
-    lengths = 2.0 ** np.arange(-1, np.log2(1 / rates.min()) + 3 / 2)
+    # Many bands show a short correlation, and so its length must be closer.
+    lengths = 2.0 ** np.append(np.arange(-1, 2, 1 / 2), np.arange(2, np.log2(1 / rates.min()) + 3 / 2))
     # The powers give 1/f, exponential correlation or a random walk, and what is smoother still.
     length, power = (own.ravel() for own in np.meshgrid(lengths, [1 / 2, 1, 2]))
-    kernels = (1 + np.outer(length, rates) ** 2) ** -power[:, None]
+    kernels = np.where(power[:, None] < 1, 2 * np.pi * bands.frequencies, rates) * length[:, None]
+    kernels = (1 + kernels**2) ** -power[:, None]
     kernels /= kernels.max(axis=1, keepdims=True)
     heights = 2.0 ** np.arange(-np.log2(POLICY.collinear))
     # Beyond some height no white part is left, and the shape stays the same.
-    kind, height = np.nonzero(np.outer(kernels.min(axis=1), heights) < POLICY.few)
+    kind, height = np.nonzero(np.outer(kernels.min(axis=1), heights) < 2 * POLICY.few)
     coloured = 1 + heights[height, None] * kernels[kind]
-    walks = (power[kind] == 1) & (length[kind] * rates.min() > 1 / 2)
-    shares = (1 / len(kind) + walks / walks.sum()) / 2
+    # Random walks, 1/f and plain exponential correlation are each as likely as all the other shapes.
+    long, pure = length[kind] * rates.min() > 1 / 2, np.append(np.diff(kind), 1) > 0
+    usual = [long & (power[kind] == 1), long & (power[kind] < 1), pure & (power[kind] == 1), kind >= 0]
+    shares = sum(odds * own / own.sum() for odds, own in zip(POLICY.colours, usual, strict=True))
     groups = [(coloured, shares, True)]
     if bands.shared.any():
         louder = np.where(bands.shared, heights[1 : POLICY.few + 1, None], 1.0)

@@ -47,7 +47,16 @@ def suspects(optimum: Optimum) -> list[Suspect]:
         left = max(1 - trial.gain / (residual @ residual), POLICY.finest)
         return float(-fit.freedom * np.log(left)) - chi_square_limit(len(trial.sizes))
 
-    trials = [own for own in _trials(fit, causes(optimum)) if 2 * own.gain > misfit and score(own) > 0]
+    def small(shift: Array) -> bool:
+        """A change that would overturn an estimate is beyond what a linearised fit can tell."""
+        constants = slice(len(optimum.unknowns.constants))
+        return bool(np.all((np.abs(shift) < np.abs(optimum.values) + fit.stderr / POLICY.slight)[constants]))
+
+    trials = [
+        own
+        for own in _trials(fit, causes(optimum))
+        if 2 * own.gain > misfit and score(own) > 0 and small(own.shift)
+    ]
     trials.sort(key=score, reverse=True)
     found: list[Suspect] = []
     for trial in trials[: POLICY.clearly]:

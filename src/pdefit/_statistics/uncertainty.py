@@ -9,6 +9,7 @@ import numpy as np
 from .._forward.functions import FittedFunction
 from .._policy import POLICY
 from .._records import NORMAL_95, TINY, Array, Estimate
+from .averaging import from_other_priors
 from .covariance import directions, widest
 from .optimum import Optimum
 from .sandwich import NoiseModel
@@ -55,7 +56,7 @@ def uncertainty(optimum: Optimum, numerical_error: Array, plain: bool, settled: 
         found = replace(found, covariance=model.covariance, variance=variance, spectrum=model.spectrum)
         if optimum.data_rms > POLICY.clean:
             found = _with_misfit(optimum, found, model.spectrum, settled)
-    covariance = found.covariance + np.outer(numerical_error, numerical_error)
+    covariance = found.covariance + from_other_priors(optimum) + np.outer(numerical_error, numerical_error)
     return replace(found, covariance=covariance, widening=found.stderr / np.sqrt(np.diag(white)))
 
 
