@@ -22,9 +22,8 @@ def white(seed, level=0.05):
 
 
 def polynomial(values, degree):
-    return Candidate(
-        np.polyval(np.polyfit(T, values, degree), T) - values, np.ones(len(T), bool), degree + 1, 0.0
-    )
+    residual = np.polyval(np.polyfit(T, values, degree), T) - values
+    return Candidate(residual, np.ones(len(T), bool), degree + 1, 0.0, np.vander(T, degree + 1))
 
 
 def ruler(values, fits, sigma=None, plain=False):
@@ -75,7 +74,10 @@ def test_a_spike_counts_for_no_candidate():
 
 def test_numerical_error_is_no_evidence_but_a_small_misfit_is():
     def missing_by(*shares):
-        fits = [Candidate(s * np.sin(9 * T), np.ones(len(T), bool), n, 0.0) for n, s in enumerate(shares, 2)]
+        fits = [
+            Candidate(s * np.sin(9 * T), np.ones(len(T), bool), n, 0.0, np.vander(T, n))
+            for n, s in enumerate(shares, 2)
+        ]
         return for_a_curve(T, fits)
 
     assert missing_by(1e-5, 1e-9) < -POLICY.decisive

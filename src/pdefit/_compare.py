@@ -11,11 +11,13 @@ import numpy as np
 from ._choosing.comparison import Comparison, RankedCandidate
 from ._choosing.evidence import Candidate, CommonNoise, common_noise
 from ._errors import InputError
-from ._fit import Reporter, fit, with_settings
+from ._fit import Reporter, result_and_optimum, with_settings
+from ._forward import Journal
 from ._problem import Problem
 from ._readings import Readings, read
 from ._records import Status
 from ._result import Result
+from ._statistics.optimum import Optimum
 from ._statistics.sensors import sensors_of
 
 Source = Problem | str | Path
@@ -40,14 +42,16 @@ def compare(
             problems[name] = problem if data is None else problem.with_data(data)
             readings[name] = read(problems[name])
     orders = _matched(problems, readings)
-    results: list[Result] = []
-    for name, problem in problems.items():
+    results, fits = list[Result](), list[Candidate]()
+    for (name, problem), order in zip(problems.items(), orders, strict=True):
         with _blaming(name):
-            results.append(fit(problem, progress=_labelled(progress, len(results) + 1)))
-        if results[-1].details["status"] == Status.INTERRUPTED:
+            journal = Journal(problem.settings.max_seconds, _labelled(progress, len(results) + 1))
+            result, optimum = result_and_optimum(problem, readings[name], journal)
+        if result.details["status"] == Status.INTERRUPTED:
             raise KeyboardInterrupt
+        results.append(result)
+        fits.append(Candidate.of(optimum).among(_rows(result, optimum, order)))
 
-    fits = list(map(_candidate, results, orders))
     plain = all(problem.settings.noise_model == "plain" for problem in problems.values())
     noise = common_noise(sensors_of(next(iter(readings.values())).runs), fits, plain)
     costs = np.array([noise.cost(own) for own in fits])
@@ -121,13 +125,18 @@ def _held_out(problem: Problem) -> tuple[float, int] | None:
     return (settings.holdout, settings.seed) if settings.holdout else None
 
 
-def _candidate(result: Result, order: Sequence[int]) -> Candidate:
-    traces = [result.traces[n] for n in order]
-    with np.errstate(all="ignore"):  # a model may have the wrong sign for a logarithm
-        residuals = [np.log(t.fitted / t.values) if t.relative else t.fitted - t.values for t in traces]
-    used = ~np.concatenate([trace.held_out | trace.spikes for trace in traces])
-    counts = len(result.params), len(result.functions), result.details["effective_parameters"]
-    return Candidate.counted(np.concatenate(residuals), used, *counts)
+def _rows(result: Result, optimum: Optimum, order: Sequence[int]) -> np.ndarray:
+    """For each reading in that order of the series, its row in the fit, or -1."""
+    seen = dict(
+        zip((own.name for own in optimum.observations.series), optimum.observations.spans, strict=True)
+    )
+    parts = []
+    for trace in (result.traces[n] for n in order):
+        rows, used = np.full(len(trace.values), -1), ~(trace.held_out | trace.spikes)
+        if span := seen.get(trace.name):
+            rows[used] = span.start + np.flatnonzero(optimum.regression.used[span])
+        parts.append(rows)
+    return np.concatenate(parts)
 
 
 def _notes(noise: CommonNoise, fits: Sequence[Candidate]) -> Iterator[str]:

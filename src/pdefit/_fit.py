@@ -14,9 +14,9 @@ from ._problem import Problem, read_problem, require_forward
 from ._readings import Readings, read
 from ._records import Outcome, Progress
 from ._result import Result, write_file
-from ._solvers import best_fit
-from ._statistics.optimum import Fit, Rival
-from ._statistics.screening import screen
+from ._solvers import best_fit, screened_fit
+from ._statistics.optimum import Fit, Optimum, Rival
+from ._statistics.screening import Screened, screen
 from ._training import Checkpoint
 
 Reporter = Callable[[Progress], None] | None
@@ -35,7 +35,7 @@ def fit(
     problem = with_settings(problem, settings)
     problem = problem if data is None else problem.with_data(data)
     journal = Journal(problem.settings.max_seconds, progress)
-    return _run(problem, read(problem), journal)
+    return result_and_optimum(problem, read(problem), journal)[0]
 
 
 def solve(
@@ -51,10 +51,10 @@ def solve(
     readings = read(problem, forward=True)
     for run in readings.runs:
         require_forward(run.model, run.domain)
-    return _run(problem, readings, journal)
+    return result_and_optimum(problem, readings, journal)[0]
 
 
-def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
+def result_and_optimum(problem: Problem, readings: Readings, journal: Journal) -> tuple[Result, Optimum]:
     require_lockstep(problem.settings)
     checkpoint = None
     if problem.settings.checkpoint:
@@ -66,14 +66,14 @@ def _run(problem: Problem, readings: Readings, journal: Journal) -> Result:
             from ._choosing.discovery import discover
 
             # A checkpoint belongs to one problem, and the whole fit of all terms is the long one.
-            outcome = discover(problem, readings, journal, first, _fitted)
+            outcome, found = discover(problem, readings, journal, first, _fitted)
         else:
-            _, conclude = first(problem, readings, journal)
+            found, conclude = first(problem, readings, journal)
             outcome = conclude()
     if checkpoint:
         checkpoint.finish()
         outcome = replace(outcome, checks=(*outcome.checks, *filter(None, [checkpoint.check])))
-    return Result(replace(outcome, seconds=journal.seconds))
+    return Result(replace(outcome, seconds=journal.seconds)), found.optimum
 
 
 def _fitted(
@@ -86,8 +86,12 @@ def _fitted(
     """The solver's fit, and the rest of the way to an outcome."""
     observations = Observations(readings.runs)
     changes = list(symmetries(observations))
-    screened = screen(positive_where_free(observations, changes).runs, problem.settings)
-    found = best_fit(screened, problem.settings, journal, checkpoint, stages)
+    first = screen(positive_where_free(observations, changes).runs, problem.settings)
+
+    def fit_to(own: Screened) -> Fit:
+        return best_fit(own, problem.settings, journal, checkpoint if own is first else None, stages)
+
+    screened, found = screened_fit(first, fit_to)
     values = found.optimum.unknowns.values(found.optimum.values)
     found = replace(
         found, rivals=[*(Rival(own, 0.0) for own in images(observations, changes, values)), *found.rivals]

@@ -27,6 +27,7 @@ class Status(StrEnum):
     STUCK = "stuck"
     SEARCH_FAILED = "search_failed"  # no start led to an optimum
     FAR_EDGE = "far_edge"  # the answer still moves with an edge at infinity
+    UNSTABLE = "unstable"  # the problem magnifies any residual beyond use
     STAGE_LIMIT = "stage_limit"
     INTERRUPTED = "interrupted"
     OUT_OF_TIME = "out_of_time"

@@ -1,5 +1,6 @@
 """Two solvers on one problem: the network fits first, and the classical one confirms or finishes."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from ._classical import Unsolved, Unsupported, require_one_axis
 from ._errors import InputError
 from ._forward import Journal, OutOfTime, stopped_by
 from ._network.layout import balanced
+from ._notation import Call, Coordinate, Expr, Function, find
 from ._policy import POLICY
 from ._problem import Settings
 from ._records import Array, Check, Status
@@ -23,6 +25,35 @@ _NOT_FINITE = (
     "The equations are not finite at any start that was tried. Look for a division by zero, or a root or "
     "logarithm of a negative number, in the domain; bound the unknowns with min and max, or give a guess."
 )
+
+
+def screened_fit(screened: Screened, fit: Callable[[Screened], Fit]) -> tuple[Screened, Fit]:
+    """The fit without the wild readings, unless the model has a pulse of its own that explains them."""
+    found, everything = fit(screened), screened.everything
+    calls = (
+        call
+        for expr in everything.expressions
+        for call in find(expr, Expr)
+        if isinstance(call, Call | Function)
+    )
+    if (
+        found.status.stopped
+        or not 0 < screened.wild.sum() < POLICY.few
+        or not any(find(c, Coordinate) for c in calls)
+    ):
+        return screened, found
+    optimum = found.optimum
+    readings = np.concatenate([own.values - np.median(own.values) for own in everything.series])
+    followed = np.abs(found.residual(everything) / readings)[screened.wild] < 1 / 2
+    if optimum.loose or followed.any():
+        whole = replace(screened, wild=np.zeros_like(screened.wild))
+        with suppress(InputError):
+            other = fit(whole)
+            kept = not whole.with_wild(~other.optimum.noise.kept)[screened.wild].any()
+            errors = [np.median(np.abs(own.optimum.prediction.residual)) for own in (other, found)]
+            if other.status.stopped or (kept and other.status.settled and errors[0] < 2 * errors[1]):
+                return whole, other
+    return screened, found
 
 
 def best_fit(
@@ -95,6 +126,7 @@ def _confirmed(
         experiments = arrange(experiments.observations, experiments.sizes, fields)
     checks, improvable = confirm(network, experiments, next(iter(fields.values())), settings.effort)
     sure = optimum.convincing and network.status is Status.CONVERGED
+    sure &= not (optimum.noise.spikes.any() and optimum.loose)
     # Where the classical solver has no search to offer, any fit that follows the readings will do.
     sure |= experiments.dear and not optimum.lack_of_fit.suspect
     return experiments, checks, sure and not (brief if improvable is None else improvable)

@@ -17,6 +17,10 @@ _TROUBLE = {
     Status.STUCK: "It was stuck. Check the equation, or give guesses or bounds.",
     Status.SEARCH_FAILED: "The search failed: no start led to an optimum that follows the readings. {remedy}",
     Status.FAR_EDGE: "The result still depends on how far away the edge at infinity is put.",
+    Status.UNSTABLE: (
+        "The problem magnifies the slightest residual until it could rule the solution: it has a mode that "
+        "grows fast or resonates, or no single solution. Check the signs, or shorten the domain."
+    ),
     Status.STAGE_LIMIT: "It was stopped after the stages asked for.",
     Status.INTERRUPTED: f"It was interrupted; {_SO_FAR}",
     Status.OUT_OF_TIME: f"It reached max_seconds; {_SO_FAR}",

@@ -51,7 +51,9 @@ class _Trial:
         }
 
 
-def discover(problem: Problem, readings: Readings, journal: Journal, whole: Fitter, brief: Fitter) -> Outcome:
+def discover(
+    problem: Problem, readings: Readings, journal: Journal, whole: Fitter, brief: Fitter
+) -> tuple[Outcome, Fit]:
     """`whole` trains the problem with all its terms to the end, and `brief` does every other fit."""
     optional = [name for name, unknown in problem.unknowns.items() if unknown.optional]
     require_removable(problem, optional)
@@ -61,7 +63,7 @@ def discover(problem: Problem, readings: Readings, journal: Journal, whole: Fitt
     def attempt(fitter: Fitter, own: Problem, readings: Readings) -> _Trial:
         record = Journal(limit and max(limit - journal.seconds, 1e-9), journal.progress)
         fit, conclude = fitter(own, readings, record)
-        return _Trial(own, fit, conclude, _candidate(fit.optimum), _parabola(fit.optimum))
+        return _Trial(own, fit, conclude, Candidate.of(fit.optimum), _parabola(fit.optimum))
 
     latest = attempt(partial(brief, stages=_ROUGH_STAGES), problem, readings)
     rough, sensors = latest.fit.status is Status.STAGE_LIMIT, latest.fit.optimum.sensors
@@ -103,15 +105,7 @@ def discover(problem: Problem, readings: Readings, journal: Journal, whole: Fitt
     rivals = sorted((t for t in gaps if gaps[t] < POLICY.decisive and t != kept), key=gaps.__getitem__)
     outcome = _annotated(trials[kept], optional, rivals[:_MOST_RIVALS])
     doubts = _doubts(survey.fit.status, latest.fit.status, unfinished=bool(promising))
-    return replace(outcome, checks=(*outcome.checks, *doubts))
-
-
-def _candidate(optimum: Optimum) -> Candidate:
-    unknowns, fit = optimum.unknowns, optimum.regression
-    effective = float(fit.used.sum() - fit.freedom)
-    return Candidate.counted(
-        optimum.prediction.residual, fit.used, len(unknowns.constants), len(unknowns.splines), effective
-    )
+    return replace(outcome, checks=(*outcome.checks, *doubts)), trials[kept].fit
 
 
 def _parabola(optimum: Optimum) -> Parabola:

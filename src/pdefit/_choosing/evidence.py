@@ -4,14 +4,16 @@ A fit's cost is minus twice the logarithm of its evidence, up to a constant that
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._policy import POLICY
 from .._records import Array, Mask
-from .._statistics.noise import unequal
-from .._statistics.sensors import Sensors, Stream
+from .._statistics.noise import noise_levels
+from .._statistics.optimum import Optimum
+from .._statistics.sensors import Sensors
+from .._statistics.spectrum import Bands, fitted_spectrum
 from .._statistics.student import chi_square_limit
 
 _FINEST = 1e-4  # of the signal; two fits of the same exact readings may differ by this for no reason
@@ -27,14 +29,26 @@ class Candidate:
     used: Mask  # neither held out nor a spike
     unknowns: int
     absorbed: float  # degrees of freedom that edges, offsets and the shapes of functions take
+    fitted: Array  # [reading, direction]: how the unknowns can change the residual
 
     @classmethod
-    def counted(
-        cls, residual: Array, used: Mask, constants: int, functions: int, effective: float
-    ) -> "Candidate":
+    def of(cls, optimum: Optimum) -> "Candidate":
         """A function counts twice, for its level and its variation, so that a constant wins a tie."""
-        finite = np.nan_to_num(residual, nan=1e100, posinf=1e100, neginf=-1e100)
-        return cls(finite, used, constants + 2 * functions, max(effective - constants - functions, 0.0))
+        fit, constants, functions = (
+            optimum.regression,
+            len(optimum.unknowns.constants),
+            len(optimum.unknowns.splines),
+        )
+        finite = np.nan_to_num(optimum.prediction.residual, nan=1e100, posinf=1e100, neginf=-1e100)
+        absorbed = max(float(fit.used.sum() - fit.freedom) - constants - functions, 0.0)
+        fitted = fit.fitted / np.where(fit.used, fit.weights, 1.0)[:, None]
+        return cls(finite, fit.used, constants + 2 * functions, absorbed, fitted)
+
+    def among(self, rows: np.ndarray) -> "Candidate":
+        """For readings in another order. A row of -1 stands for one that this fit did not see."""
+        return replace(
+            self, residual=self.residual[rows], used=self.used[rows] & (rows >= 0), fitted=self.fitted[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -80,22 +94,35 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
     def freedom(candidate: Candidate) -> float:
         return max(count - candidate.unknowns - candidate.absorbed, 1.0)
 
+    def levels(candidate: Candidate) -> Array:
+        if plain and not all(stream.sigma for stream in sensors.streams):
+            squares = candidate.residual**2 @ used / max(count, 1)
+            return np.sqrt(np.maximum(squares, (_FINEST * sensors.signal) ** 2))
+        # Below the numerical error, the differences are the solver's and not the sensors'.
+        return noise_levels(sensors, candidate.residual, used, POLICY.clean)
+
     def scatter(candidate: Candidate) -> tuple[bool, float]:
         """A fit with next to no freedom left passes through the noise, and says nothing of it."""
-        levels = np.log(_variances(sensors, candidate.residual, used, plain))[used]
-        return freedom(candidate) < 3, float(levels.mean() - np.log(freedom(candidate)))
+        squares = np.empty(sensors.count)
+        for rows in (np.concatenate([own.rows for own in streams]) for streams in sensors.quantities):
+            squares[rows] = np.mean(
+                (used * candidate.residual)[rows] ** 2 + (_FINEST * sensors.signal[rows]) ** 2
+            )
+        return freedom(candidate) < 3, float(np.log(squares[used] / freedom(candidate)).mean())
 
     closest = min(candidates, key=scatter)
-    variances = _variances(sensors, closest.residual, used, plain)
-    for stream in sensors.streams:
-        if stream.sigma:
-            variances[stream.rows] = stream.sigma**2
-    weights = used / np.sqrt(variances)
+    weights = used / levels(closest)
     residual = weights * closest.residual
     least, signal = float(residual @ residual), float(np.sum((weights * sensors.signal) ** 2))
     stated = all(stream.sigma for stream in sensors.streams) and least < chi_square_limit(freedom(closest))
 
-    correlation, redundancy = _correlation(sensors.streams, residual)
+    correlation, redundancy = 0.0, 1.0
+    if freedom(closest) > 2:
+        spectrum = fitted_spectrum(Bands(sensors, used), residual, weights[:, None] * closest.fitted)
+        correlation, redundancy = (
+            max(spectrum.correlation, 0.0) * (spectrum.slow > 1 / 2),
+            max(spectrum.redundancy, 1.0),
+        )
     # The smooth part of the closest residual shows how large numerical errors are here.
     numerical = float(np.clip(100 * correlation * least, _FINEST**2 * signal, POLICY.clean**2 * signal))
     if plain or least <= numerical:
@@ -106,37 +133,3 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
     price = float(np.log1p(max(signal / noise, count) / redundancy))
     usual = _WOBBLE * min(candidate.absorbed for candidate in candidates)
     return CommonNoise(weights, least, numerical, freedom(closest), stated, redundancy, price, usual)
-
-
-def _variances(sensors: Sensors, residual: Array, used: Mask, plain: bool) -> Array:
-    """For each reading: its sensor's mean square where sensors clearly differ, else its quantity's."""
-    variances = np.empty(sensors.count)
-    for streams in [list(sensors.streams)] if plain else sensors.quantities:
-        counts = np.array([max(used[stream.rows].sum(), 1) for stream in streams])
-        own = np.array([np.sum((used * residual)[stream.rows] ** 2) for stream in streams]) / counts
-        pooled = np.average(own, weights=counts)
-        # Below the numerical error, the differences are the network's and not the sensors'.
-        own = np.maximum(own, min(POLICY.clean**2 * sensors.signal[streams[0].rows[0]] ** 2, pooled))
-        apart = not plain and unequal(own, counts / 4)
-        for stream, variance in zip(streams, own, strict=True):
-            variances[stream.rows] = variance if apart else pooled
-    return np.maximum(variances, (_FINEST * sensors.signal) ** 2)
-
-
-def _correlation(streams: Sequence[Stream], residual: Array) -> tuple[float, float]:
-    """Between neighbouring residuals, and how many times that inflates the variance of a smooth effect."""
-    records = [residual[stream.rows] for stream in streams if stream.ordered]
-    products = np.zeros(max([2, *map(len, records)]))  # by lag
-    for record in records:
-        power = np.abs(np.fft.rfft(record, 2 * len(record))) ** 2
-        products[: len(record)] += np.fft.irfft(power)[: len(record)]
-    for stream in streams:
-        if not stream.ordered and len(stream.rows) > 1:
-            own = residual[stream.rows]
-            products[:2] += own @ own, own @ own[stream.neighbours(np.arange(len(own)))].mean(axis=1)
-    by_lag = products[1:] / max(products[0], 1e-300)
-    if by_lag[0] < 2 / len(residual) ** 0.5:
-        return 0.0, 1.0
-    # The sum sees drift or a bias under white noise; the first lag still sees what the fit has absorbed.
-    summed = 1 + 2 * by_lag[np.logical_and.accumulate(by_lag > 0)].sum()
-    return float(by_lag[0]), float(max(summed, (1 + by_lag[0]) / max(1 - by_lag[0], 1e-6)))

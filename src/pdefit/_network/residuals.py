@@ -185,6 +185,18 @@ class ResidualBlock:
                     )
         return slopes
 
+    def by_states(
+        self, shared: Array, tables: list[Known]
+    ) -> list[dict[State, tuple[Any, dict[str, Array]]]]:
+        """For each term: its derivative by each state, and where that state is taken."""
+        return [
+            {
+                state: (value(slope), self._position(self.axes[0], term, state.at, table))
+                for state, slope in term.formula.by_state.items()
+            }
+            for term, table, value in zip(self.terms, tables, self._evaluators(shared, tables), strict=True)
+        ]
+
     def norms(self, shared: Array, tables: list[Known]) -> Array:
         """How large each residual would be if the states were wrong by their whole spread.
 
@@ -192,14 +204,13 @@ class ResidualBlock:
         """
         frame, unknowns = self.context.frame, self.context.unknowns
         norms = np.zeros(self.rows)
-        evaluators = self._evaluators(shared, tables)
-        for term, span, table, value in zip(self.terms, self.spans, tables, evaluators, strict=True):
-            for state, slope in term.formula.by_state.items():
+        parts = self.terms, self.spans, self.by_states(shared, tables), self._evaluators(shared, tables)
+        for term, span, slopes, value in zip(*parts, strict=True):
+            for state, (by_state, position) in slopes.items():
                 size: Any = frame.spread[frame.states.index(state.name)]
-                position = self._position(self.axes[0], term, state.at, table)
                 for axis, order in zip(self.axes[0], frame.order(state.by), strict=True):
                     size = size * axis.unit(position[axis.name], 1) ** order
-                norms[span] += np.abs(value(slope) * size)
+                norms[span] += np.abs(by_state * size)
             for unknown, slope in term.formula.by_unknown.items():
                 if not term.formula.by_state and isinstance(unknown, Parameter | Function):
                     norms[span] += np.abs(value(slope) * unknowns.magnitudes.get(unknown.name, 0.0))

@@ -29,7 +29,7 @@ from .meshes import first_meshes
 from .model import Linearized, Model, constraint_weights
 from .optima import apart, ranked, rivals
 from .polish import Polished, polish, reading_weights
-from .survey import settled, survey, worth_surveying
+from .survey import survey, worth_surveying
 
 
 def fit_classical(
@@ -61,11 +61,10 @@ def fit_classical(
         best = min(ends, key=lambda own: own.cost)
         if not np.isfinite(best.cost):
             raise Unsolved("no start gives a finite solution")
-        if worth_surveying(experiments) and best.cost < POLICY.most:
-            ends += survey(cost, best, settings.effort)
-        found = ranked(
-            cost.model, ends, ends[len(starts)] if _guessed(experiments) else best, _guessed(experiments)
-        )
+        favourite = ends[len(starts)] if _guessed(experiments) else best
+        if best.cost < POLICY.most:
+            ends = survey(cost, ends, settings.effort)
+        found = ranked(cost.model, ends, favourite, _guessed(experiments))
         polished = polish(
             first_meshes(experiments, found[0].values, budget), noise, priors, settings, budget, report
         )
@@ -105,13 +104,14 @@ def surveyed(fit: Fit, experiments: Experiments, effort: float) -> tuple[Fit, Ar
     values = experiments.vector(optimum.values)
     priors = replace(optimum.priors, variance=optimum.priors.variance / optimum.energy)
     cost = _coarse_cost(experiments, values, values, reading_weights(sensors, optimum.noise), priors)
-    own = settled(cost, Found(values, np.inf), effort)
+    own = Found(values, cost(values, Budget(np.inf)))
     # A coarse mesh that loses the fit itself says nothing of others.
     if not own.cost < POLICY.slight + 2 * optimum.data_rms**2:
         return fit, None
-    found = ranked(cost.model, [own, *survey(cost, own, effort)], own, _guessed(experiments))
-    others = rivals(cost.model, [own, *found], optimum)
-    return replace(fit, rivals=others), found[0].values if others and apart(found[0], own, optimum) else None
+    found = ranked(cost.model, survey(cost, [own], effort), own, _guessed(experiments))
+    ours = next((each for each in found if not apart(each, own, optimum)), own)
+    others = rivals(cost.model, [ours, *found], optimum)
+    return replace(fit, rivals=others), None if ours is found[0] else found[0].values
 
 
 def _guessed(experiments: Experiments) -> bool:

@@ -100,8 +100,9 @@ def _growth(streams: Sequence[Stream], residual: Array, kept: Mask) -> list[Arra
         )
         if gains.max() > POLICY.growth_evidence:
             chances = np.exp((gains - gains.max()) / 2)
-            floor, power = (np.average(own, weights=chances) for own in (np.log(floor), power))
-            shape = np.exp(floor) + sizes**power
+            shape = np.exp(np.average(np.log(floor), weights=chances)) + sizes ** np.average(
+                power, weights=chances
+            )
     return np.split(shape / shape.mean(), ends[:-1])
 
 

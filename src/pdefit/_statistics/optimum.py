@@ -108,6 +108,14 @@ class Optimum:
         """Whether it follows the readings so closely that a better optimum is unlikely."""
         return self.data_rms < POLICY.slight and not self.lack_of_fit.suspect
 
+    @property
+    def loose(self) -> bool:
+        """Whether some constant is so poorly fixed that a reading which was set aside might be its mark."""
+        constants = slice(len(self.unknowns.constants))
+        return bool(
+            np.any(self.regression.stderr[constants] > POLICY.slight * np.abs(self.values[constants]))
+        )
+
     def rise_at(self, index: int, value: float) -> float:
         """The profile: how much the cost rises when one unknown is held at a value and all else follows."""
         along, low, high = self.regression.inverse[index], self.unknowns.low.copy(), self.unknowns.high.copy()

@@ -129,7 +129,7 @@ def sensors_of(runs: Sequence[Run]) -> Sensors:
             count += len(series.values)
     numbers = {quantity: n for n, quantity in enumerate(dict.fromkeys(key[0] for key in pools))}
     streams = tuple(_stream(numbers[key[0]], members) for key, members in pools.items())
-    moments, clocks = [np.zeros(0, int)], []
+    moments, clocks = [np.zeros(0, int)], list[np.ndarray]()
     for run in runs:
         last = run.model.coordinates[-1]
         times = [own.coordinates.get(last, np.full(len(own.values), np.nan)) for own in run.series]

@@ -51,7 +51,7 @@ class Bands:
         ]
         distinct, labels = np.unique(np.concatenate(keys), return_inverse=True)
         repeats = np.repeat(list(map(len, self._records)), list(map(len, cycles)))
-        counts, shared = np.bincount(labels, repeats), distinct % 2 == 1
+        counts, shared = np.bincount(labels, repeats).astype(float), distinct % 2 == 1
         frequencies = np.exp(np.bincount(labels, repeats * np.log(np.concatenate(cycles))) / counts)
         counts[~shared] *= 1 - counts[shared].sum() / self.used.sum()
         return np.split(labels, np.cumsum(list(map(len, cycles)))[:-1]), counts, frequencies, shared
@@ -192,7 +192,7 @@ def _family(bands: Bands) -> tuple[Array, Array, Mask]:
     # Random walks, 1/f and plain exponential correlation are each as likely as all the other shapes.
     long, pure = length[kind] * rates.min() > 1 / 2, np.append(np.diff(kind), 1) > 0
     usual = [long & (power[kind] == 1), long & (power[kind] < 1), pure & (power[kind] == 1), kind >= 0]
-    shares = sum(odds * own / own.sum() for odds, own in zip(POLICY.colours, usual, strict=True))
+    shares = np.dot(POLICY.colours, [own / own.sum() for own in usual])
     groups = [(coloured, shares, True)]
     if bands.shared.any():
         louder = np.where(bands.shared, heights[1 : POLICY.few + 1, None], 1.0)

@@ -44,7 +44,7 @@ def suspects(optimum: Optimum) -> list[Suspect]:
 
     def score(trial: _Trial) -> float:
         """Twice the log likelihood, less what chance gains with so many freedoms."""
-        left = max(1 - trial.gain / (residual @ residual), POLICY.finest)
+        left = max(1 - trial.gain / float(residual @ residual), POLICY.finest)
         return float(-fit.freedom * np.log(left)) - chi_square_limit(len(trial.sizes))
 
     def small(shift: Array) -> bool:
