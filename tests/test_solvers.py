@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import curve_fit
+from scipy.stats import t as student
 
 import pdefit
 from benchmarks.cases import make
@@ -51,7 +52,9 @@ def test_an_unstated_start_widens_the_interval_as_in_least_squares():
     assert result.params["k"].value == pytest.approx(values[0], rel=1e-3)
     assert result.params["k"].stderr == pytest.approx(covariance[0, 0] ** 0.5, rel=0.01)
     value, _, high = result.solution.band(t=0)
-    assert high - value == pytest.approx(1.96 * covariance[1, 1] ** 0.5, rel=0.02)
+    assert high - value == pytest.approx(
+        student.ppf(0.975, len(TIMES) - 2) * covariance[1, 1] ** 0.5, rel=0.01
+    )
 
 
 def test_an_unstated_profile():

@@ -119,9 +119,7 @@ class Policy:
     neighbours: int = 8
     redundancy: int = 4  # readings for each independent one, allowed for in a test of their variance
     correlated: float = 0.2  # between neighbouring residuals
-    white_odds: float = (
-        4.0  # that noise is white, beforehand; at 2, one white record in twenty is widened 1.3 times
-    )
+    white_odds: float = 4.0  # that noise is white, beforehand
     # Of other noise, the shares of random walks, 1/f, exponential correlation, and the rest.
     colours: tuple[float, ...] = (0.5, 0.07, 0.35, 0.08)
     growth_evidence: float = 9.0  # in twice the log likelihood, for noise that grows with the signal

@@ -50,9 +50,7 @@ def assess(
             spare,
         ]
         if not found.unfixed:  # along a free direction the fit drifts, and its residuals with it
-            checks.append(
-                rivals_check(optimum, fit.rivals, params, spread.variance / optimum.regression.variance)
-            )
+            checks.append(rivals_check(optimum, fit.rivals, params, spread.redundancy))
             checks += residual_checks(optimum, spread, traces)
         checks += set_aside_checks(screened, optimum, traces)
         checks += verdict.bound_checks(optimum, params)

@@ -21,8 +21,8 @@ def residual_checks(optimum: Optimum, spread: Uncertainty, traces: Sequence[Trac
         yield _suspects(optimum, spread)
     if optimum.data_rms <= POLICY.clean:
         return
-    if spread.spectrum and spread.spectrum.white < POLICY.slight:
-        yield _dependence(optimum, spread, spread.spectrum)
+    if spread.spectrum and not spread.spectrum.independent:
+        yield from _dependence(optimum, spread, spread.spectrum)
     if biased_sensors(optimum, 0.0) and not optimum.unknowns.offsets:
         yield _bias(traces)
     if spread.jackknife:
@@ -44,18 +44,25 @@ def _suspects(optimum: Optimum, spread: Uncertainty) -> Check:
     return Check("suspects", "warning", False, message)
 
 
-def _dependence(optimum: Optimum, spread: Uncertainty, spectrum: Spectrum) -> Check:
+def _dependence(optimum: Optimum, spread: Uncertainty, spectrum: Spectrum) -> Iterator[Check]:
+    """Where it is only likely, it is mentioned if it costs width."""
     widening = max(spread.widening[: len(optimum.unknowns.constants)], default=1.0)
-    message = "The sensors share part of their residuals."
-    if spectrum.slow > 1 / 2:
+    sure, slow = spectrum.white < POLICY.slight, spectrum.slow > (1 - spectrum.white) / 2
+    if not sure and widening < POLICY.white:
+        return
+    if not sure:
+        message = f"The residuals may not be independent (a chance of {percent(1 - spectrum.white)})."
+    elif slow:
         message = (
             f"Residuals are correlated in time ({spectrum.correlation:.2f} from one reading to the next)."
         )
+    else:
+        message = "The sensors share part of their residuals."
     if widening > 1 + POLICY.lopsided:
         message += f" The intervals are up to {rough(widening)} times wider for it."
-    cause = "slow noise" if spectrum.slow > 1 / 2 else "a common disturbance"
+    cause = "slow noise" if slow else "a common disturbance"
     message += f" {worst(optimum)} A missing term or {cause} would do this."
-    return Check("independent_residuals", "warning", False, message)
+    yield Check("independent_residuals", "warning", False, message)
 
 
 def _bias(traces: Sequence[Trace]) -> Check:

@@ -17,7 +17,6 @@ from .._statistics.spectrum import Bands, fitted_spectrum
 from .._statistics.student import chi_square_limit
 
 _FINEST = 1e-4  # of the signal; two fits of the same exact readings may differ by this for no reason
-_FEWEST = 10  # independent readings that a record is worth, however smooth its residuals
 _WOBBLE = 1.3  # fits of the rod with the same free edges absorb from 19 to 27 degrees of freedom
 
 
@@ -121,13 +120,12 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
         spectrum = fitted_spectrum(Bands(sensors, used), residual, weights[:, None] * closest.fitted)
         correlation, redundancy = (
             max(spectrum.correlation, 0.0) * (spectrum.slow > 1 / 2),
-            max(spectrum.redundancy, 1.0),
+            spectrum.redundancy,
         )
     # The smooth part of the closest residual shows how large numerical errors are here.
     numerical = float(np.clip(100 * correlation * least, _FINEST**2 * signal, POLICY.clean**2 * signal))
     if plain or least <= numerical:
         redundancy = 1.0
-    redundancy = min(redundancy, max(count / _FEWEST, 1.0))
     # Zellner's prior, wide enough for one unknown to explain the whole signal.
     noise = 1.0 if stated else max(least, numerical) / freedom(closest)
     price = float(np.log1p(max(signal / noise, count) / redundancy))

@@ -15,6 +15,7 @@ from .._records import SINGULAR, TINY, Array, Mask
 from .sensors import Sensors
 
 _BANDS_PER_OCTAVE = 2.5  # which leaves the first five cosines a band each
+_FEWEST = 10  # independent readings that a record is worth, however smooth its residuals
 _MEAN = 0.4  # the half-cycles that a record's mean stands for; a random walk's mean has this variance
 
 
@@ -110,6 +111,10 @@ class Spectrum:
     slow: float  # and that each sensor has a slow part of its own
     leverage: Array  # the degrees of freedom that the fit takes from each band
 
+    @property
+    def independent(self) -> bool:
+        return _surely_white(self.white)
+
     @cached_property
     def mean(self) -> Array:
         return self.chances @ self.variances
@@ -122,11 +127,11 @@ class Spectrum:
 
     @property
     def redundancy(self) -> float:
-        """The variance that the fitted directions feel, over that of a reading."""
+        """The variance that the fitted directions feel, over that of a reading. A record is worth a few."""
         felt, usual = (
             np.average(self.mean, weights=own + TINY) for own in (self.leverage, self.bands.counts)
         )
-        return float(felt / max(usual, TINY))
+        return float(np.clip(felt / max(usual, TINY), 1, max(self.bands.counts.sum() / _FEWEST, 1)))
 
     def products(self, table: Array) -> tuple[Array, Array]:
         """For [reading, column]: tableᵀ Σ table on average, and its diagonal for each shape."""
@@ -156,11 +161,21 @@ def fitted_spectrum(bands: Bands, residual: Array, fitted: Array) -> Spectrum:
     costs = np.log(shapes[tried]) @ bands.counts + volume + freedom * scales
     chances = prior[tried] * np.exp((costs.min() - costs) / 2)
     chances /= chances.sum()
-    likely = chances > POLICY.faint / len(chances)
+    likely = tried == 0 if _surely_white(chances[0]) else chances > POLICY.faint / len(chances)
     variances = (np.exp(scales)[:, None] * shapes[tried])[likely]
     return Spectrum(
-        bands, variances, chances[likely], float(chances[0]), float(chances @ slow[tried]), leverage
+        bands,
+        variances,
+        chances[likely] / chances[likely].sum(),
+        float(chances[0]),
+        float(chances @ slow[tried]),
+        leverage,
     )
+
+
+def _surely_white(chance: float) -> bool:
+    """Otherwise the other shapes, which are far wider, would set the intervals of one white record in six."""
+    return bool(chance > POLICY.clearly * (1 - chance))
 
 
 def _rough_costs(shapes: Array, counts: Array, grams: Array) -> Array:

@@ -64,7 +64,7 @@ def suspects(optimum: Optimum) -> list[Suspect]:
         # Against the noise that is left, which may be slow.
         evidence = trial.sizes @ inverse(model.covariance[count:, count:]) @ trial.sizes
         evidence *= (NORMAL_95 / student_95(model.freedom)) ** 4
-        behind = (score(trials[0]) - score(trial)) / max(model.spectrum.redundancy, 1.0)
+        behind = (score(trials[0]) - score(trial)) / model.spectrum.redundancy
         if evidence > chi_square_limit(len(trial.sizes)) and behind < POLICY.decisive:
             share, covariance = min(trial.gain / misfit, 1.0), model.covariance[:count, :count]
             found.append(Suspect(trial.describe(trial.sizes), share, trial.shift, covariance))

@@ -34,6 +34,7 @@ class Uncertainty:
     variance: float  # of a weighted reading, as the fitted directions feel it
     widening: Array  # of each standard error, over that for white noise
     spectrum: Spectrum | None = None
+    redundancy: float = 1.0  # readings for each independent one, where the residuals are noise
     jackknife: Jackknife | None = None
     suspects: Sequence[Suspect] = ()
 
@@ -52,7 +53,7 @@ def uncertainty(optimum: Optimum, numerical_error: Array, plain: bool, settled: 
     white = fit.variance * fit.inverse
     found = Uncertainty(white, model.freedom, fit.variance, np.ones(len(white)))
     if not plain and fit.freedom > 2:
-        variance = fit.variance * max(model.spectrum.redundancy, 1.0)
+        variance = fit.variance * model.spectrum.redundancy
         found = replace(found, covariance=model.covariance, variance=variance, spectrum=model.spectrum)
         if optimum.data_rms > POLICY.clean:
             found = _with_misfit(optimum, found, model.spectrum, settled)
@@ -75,7 +76,9 @@ def _with_misfit(optimum: Optimum, found: Uncertainty, spectrum: Spectrum, settl
             named = suspects(optimum)
     for suspect in named:
         covariance = widest(covariance, suspect.covariance + np.outer(suspect.shift, suspect.shift))
-    return replace(found, covariance=covariance, jackknife=jackknife, suspects=named)
+    return replace(
+        found, covariance=covariance, jackknife=jackknife, suspects=named, redundancy=spectrum.redundancy
+    )
 
 
 def biased_sensors(optimum: Optimum, correlation: float) -> bool:

@@ -14,12 +14,15 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from .._network.axes import Axis
+from .._network.places import scatter
 from .._network.windows import Frame
 from .._notation import Coordinate, Number, find, fixed_at
 from .._policy import POLICY
 from .._problem import Model, conditions_along
 from .._records import SINGULAR, TINY, Array
 from .linearized import LinearizedFit
+
+_POINTS = 4096  # for each term: several times as many as there are functions
 
 
 class _Rows(NamedTuple):
@@ -38,7 +41,7 @@ def amplification(fit: LinearizedFit) -> float:
         if axes := [axis for axis in frame.axes if axis.name != "t"]:
             rows = list(_linearized(fit, frame, axes))
             if len(axes) == len(frame.axes):
-                found.append(_near_resonance(np.vstack([own.by_power[0] for own in rows]), len(frame.states)))
+                found.append(_near_resonance(np.vstack([own.by_power[0] for own in rows]), frame))
             elif direction:
                 found.append(_growth(rows, frame.axes[-1], direction))
     return max(found)
@@ -50,42 +53,34 @@ def _direction(model: Model, start: float) -> int:
     return 0 if len(places) != 1 else 1 if places == {Number(start)} else -1
 
 
+def _degrees(frame: Frame, axes: Sequence[Axis]) -> int:
+    """How many functions there are along each axis."""
+    affordable = (POLICY.samples / len(frame.states)) ** (1 / len(axes)) + POLICY.faint
+    return min(int(affordable), 2 * POLICY.few // min(len(axes), 2) + 2)
+
+
 def _linearized(fit: LinearizedFit, frame: Frame, axes: Sequence[Axis]) -> Iterator[_Rows]:
-    count = min(
-        int((POLICY.samples / len(frame.states)) ** (1 / len(axes)) + POLICY.faint),
-        2 * POLICY.few // min(len(axes), 2) + 2,
-    )
-    size, tangent = count ** len(axes), fit.tangent
+    count, tangent = _degrees(frame, axes), fit.tangent
     terms = [term for rows in fit.fresh.blocks for term in rows.unweighted.terms]
     powers = 1 + max(state.by.count("t") for term in terms for state in term.formula.by_state)
-    for rows in fit.fresh.blocks:
+    for rows in (own for own in fit.fresh.blocks if own.unweighted.context.frame is frame):
         block = rows.unweighted
-        if block.context.frame is not frame:
-            continue
         _, tables = replace(rows, parametrization=tangent.parametrization).evaluated(tangent.point)
-        for term, span, slopes in zip(
-            block.terms, block.spans, block.by_states(tangent.point.shared, tables), strict=True
-        ):
+        by_term = block.by_states(tangent.point.shared, tables)
+        for term, span, slopes in zip(block.terms, block.spans, by_term, strict=True):
             if term.kind == "links" or any("t" in dict(state.at) for state in slopes):
                 continue
-            kept = slice(
-                0, term.count, 1 + term.count * len(frame.windows) // (POLICY.neighbours * POLICY.samples)
-            )
-            weight = (
-                rows.weight[span][kept]
-                * np.sqrt(kept.step)
-                * (1.0 if term.kind == "equations" else POLICY.few)
-            )
-            by_power = np.zeros((powers, len(weight), len(frame.states), size))
+            stride = 1 + term.count * len(frame.windows) // _POINTS
+            weight = rows.weight[span][::stride] * stride**0.5 * (term.kind == "equations" or POLICY.few)
+            by_power = np.zeros((powers, len(weight), len(frame.states), count ** len(axes)))
             for state, (slope, points) in slopes.items():
-                index, at = frame.states.index(state.name), {name: own[kept] for name, own in points.items()}
-                factor = weight * np.broadcast_to(slope, term.count)[kept] * frame.spread[index]
+                index = frame.states.index(state.name)
+                at = {name: own[::stride] for name, own in points.items()}
+                factor = weight * np.broadcast_to(slope, term.count)[::stride] * frame.spread[index]
                 by_power[state.by.count("t"), :, index] += factor[:, None] * _basis(axes, count, at, state.by)
-            timeless = term.formula.linear and not any(
-                Coordinate("t") in find(own, Coordinate) for own in term.formula.by_state.values()
-            )
-            times = term.points.get("t", np.zeros(term.count))[kept]
-            yield _Rows(by_power.reshape(len(by_power), len(weight), -1), times, timeless)
+            timed = any(Coordinate("t") in find(own, Coordinate) for own in term.formula.by_state.values())
+            times = term.points.get("t", np.zeros(term.count))[::stride]
+            yield _Rows(by_power.reshape(powers, len(weight), -1), times, term.formula.linear and not timed)
 
 
 def _basis(axes: Sequence[Axis], count: int, points: Mapping[str, Array], by: tuple[str, ...]) -> Array:
@@ -104,13 +99,18 @@ def _basis(axes: Sequence[Axis], count: int, points: Mapping[str, Array], by: tu
     return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), factors)
 
 
-def _near_resonance(rows: Array, states: int) -> float:
+def _near_resonance(rows: Array, frame: Frame) -> float:
     """A level that nothing sets, as a pressure's, is no resonance, so the constant functions are free."""
-    level = np.arange(rows.shape[1]) % (rows.shape[1] // states) == 0
-    rest = (
-        rows[:, ~level]
-        - rows[:, level] @ np.linalg.lstsq(rows[:, level], rows[:, ~level], rcond=POLICY.finest)[0]
-    )
+    size = rows.shape[1] // len(frame.states)
+    if frame.region:
+        # A polynomial that lives in a hole leaves no residual, and is no error either.
+        points = scatter(frame.axes, _POINTS, np.random.default_rng(0), frame.region)
+        values = _basis(frame.axes, _degrees(frame, frame.axes), points, ())
+        norms = np.linalg.qr(values / _POINTS**0.5, mode="r")
+        rows = np.linalg.solve(norms.T, rows.reshape(-1, size).T).T.reshape(rows.shape)
+    level = np.arange(rows.shape[1]) % size == 0
+    levels, rest = rows[:, level], rows[:, ~level]
+    rest = rest - levels @ np.linalg.lstsq(levels, rest, rcond=POLICY.finest)[0]
     return float(1 / max(np.linalg.svd(rest, compute_uv=False)[-1], SINGULAR))
 
 
@@ -148,4 +148,4 @@ def _fastest_rate(by_power: Array) -> float:
     powers = np.arange(order + 1)[:, None, None]
     residual = np.linalg.norm(np.sum(images * rates**powers, axis=0), axis=0)
     slope = np.linalg.norm(np.sum(powers * images * rates ** (powers - 1), axis=0), axis=0)
-    return float(np.max(rates.real - POLICY.clearly * residual / (slope + TINY), initial=0.0))
+    return float(np.max(rates.real - POLICY.clearly * order * residual / (slope + TINY), initial=0.0))
