@@ -4,12 +4,24 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 import pdefit
 
+from .cases import make
 from .cases.candidates import HIDDEN, LOSS, TERMS, Hidden, rods
+
+NOISY = [
+    "proportional",
+    "cooling-walk",
+    "cooling-pink",
+    "cooling-slow",
+    "cooling-growing",
+    "shared-noise",
+    "rounded",
+]
 
 # No setting of PySINDy suits all equations, so it is also shown with the best of these, picked by the truth.
 REACHES = (0.05, 0.1)  # of a test function to either side, as a share of the domain
@@ -26,6 +38,27 @@ def choose_rod(loss: float, seeds: range) -> None:
         right, decisive = right + picked, decisive + (picked and found.decisive)
         print(f"  seed {seed}: {found.verdict}", flush=True)
     print(f"rod, h = {loss}: '{wanted}' in {right} of {len(seeds)}, decisively in {decisive}")
+
+
+def resist_a_term(name: str, seeds: range) -> None:
+    """Under awkward noise, how often a term that is not there is kept with no word of doubt."""
+    compared = discovered = 0
+    for seed in seeds:
+        plain = make(name, seed).problem
+        equations, unknowns = [f"{plain.equations[0]} + b*u^2"], {**plain.unknowns, "b": {}}
+        found = pdefit.compare(
+            {"plain": plain, "more": replace(plain, equations=equations, unknowns=unknowns)}
+        )
+        compared += found.decisive and found.best is not None and found.best.name == "more"
+        result = pdefit.fit(
+            replace(plain, equations=equations, unknowns={**unknowns, "b": {"optional": True}})
+        )
+        terms = result.details["terms"]
+        discovered += result.valid and "b" in terms["kept"] and not terms["rivals"]
+    print(
+        f"{name}: of {len(seeds)}, decisive and wrong {compared} by compare, {discovered} as optional",
+        flush=True,
+    )
 
 
 def discover(hidden: Hidden, seeds: range) -> str:
@@ -92,10 +125,10 @@ def score(hidden: Hidden, draws: list[Found]) -> str:
 
 
 def main() -> None:
-    cases = ["rod-loss", "rod-plain", *HIDDEN]
+    cases = ["rod-loss", "rod-plain", *NOISY, *HIDDEN]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=cases, help=f"from: {', '.join(cases)}")
-    parser.add_argument("--draws", type=int, help="by default 20 for a rod and 10 for a discovery")
+    parser.add_argument("--draws", type=int, help="by default 10 for a hidden equation, or else 20")
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--only", choices=["pdefit", "pysindy"])
     options = parser.parse_args()
@@ -106,7 +139,9 @@ def main() -> None:
             options.first_seed, options.first_seed + (options.draws or (10 if name in HIDDEN else 20))
         )
         if name not in HIDDEN:
-            if options.only != "pysindy":
+            if options.only != "pysindy" and name in NOISY:
+                resist_a_term(name, seeds)
+            elif options.only != "pysindy":
                 choose_rod(LOSS if name == "rod-loss" else 0.0, seeds)
             continue
         if options.only != "pysindy":

@@ -14,6 +14,7 @@ from pdefit import Check, Comparison, Data, InputError, Problem, Result
 from pdefit._choosing.comparison import RankedCandidate
 from pdefit._cli import run
 from pdefit._cli.candidates import stated_candidates
+from tests.fitting import failed
 from tests.outcomes import outcome
 
 T = np.linspace(0, 4, 80)
@@ -162,7 +163,7 @@ def test_terms_that_are_alike_on_the_readings_are_named_as_rivals():
     found = result.details["terms"]
     assert result.valid
     assert sorted([found["kept"], *found["rivals"]]) == [["a"], ["b"]]
-    assert any("in place of" in check.message for check in result.checks if not check.passed)
+    assert "in place of" in failed(result)["rival_terms"]
 
 
 def test_a_rough_fit_of_all_terms_is_finished_if_all_are_kept(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import brentq, minimize_scalar
 
 from benchmarks.cases import make
-from pdefit import Data, Problem, fit, load
+from pdefit import Data, Problem, fit, load, solve
 from tests.fitting import (
     KAPPA,
     TIMES,
@@ -144,6 +144,12 @@ def test_a_finer_tolerance_is_met_and_the_error_is_reported():
 def test_a_tolerance_beyond_the_effort_is_not_valid():
     result = fit(rod_problem(), rod_readings(), solver="network", tolerance=1e-12, effort=0.02)
     assert "Raise effort" in failed(result)["converged"]
+
+
+def test_a_usable_error_above_the_default_tolerance_is_a_warning():
+    result = solve(rod_problem(), {"kappa": KAPPA}, solver="network", layers=[5, 5])
+    assert result.valid and "above the tolerance" in failed(result)["tolerance"]
+    assert relative_error(result.solution(x=0.5, t=TIMES), rod(0.5, TIMES)) < 3 * result.numerical_error
 
 
 def test_a_fit_does_not_depend_on_what_a_coordinate_is_called():

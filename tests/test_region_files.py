@@ -138,6 +138,16 @@ def test_unknown_nastran_cells_are_refused():
         region(f"BEGIN BULK\n{grids}CQUAD4,1,1,1,2,3,4\nCQUADX,2,1,2,5,6,3\nENDDATA\n", "part.bdf")
 
 
+def test_nastran_points_in_a_local_system_are_refused():
+    def part(system):
+        grids = "".join(f"GRID,{n},{system},{x},{y},{z}\n" for n, (x, y, z) in enumerate(POINTS, 1))
+        return region(f"BEGIN BULK\n{grids}CQUAD4,1,1,1,2,3,4\nENDDATA\n", "part.bdf")
+
+    assert part(0).size == part("").size
+    with pytest.raises(InputError, match="local coordinate system"):
+        part(7)
+
+
 def test_a_mesh_in_pieces_is_refused(tmp_path):
     text = vtu(tmp_path)
     with pytest.raises(InputError, match="several pieces"):

@@ -54,7 +54,7 @@ def test_text_holds_all_else_that_a_reader_needs():
     assert text.startswith("Valid")
     assert "20 readings: RMS error 0.0512, against 0.0497 in training" in text
     assert "from 0.00 to 1.00, typically ± 0.1 (95%); the data inform 75% of its domain" in text
-    assert "100 in 2 series; 2 spikes set aside" in text
+    assert "100 in 2 series; 2 set aside" in text
     assert "Both ends were inferred." in text
 
 
@@ -128,7 +128,7 @@ def test_a_glitch_does_not_flatten_the_other_readings():
     figures = Result(outcome(traces=(glitched,))).plot()
     for name in ("sensors", "residuals"):
         (ax,) = figures[name].axes
-        assert ax.get_ylim()[1] < 10 and "spike, far above" in ax.get_legend_handles_labels()[1]
+        assert ax.get_ylim()[1] < 10 and "set aside, far above" in ax.get_legend_handles_labels()[1]
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,7 @@ def test_a_network_that_loses_a_small_start_is_not_confirmed_and_is_finished():
     problem = replace(case.problem, conditions=["u(t=0) = 1"], unknowns=["r"], constants={"K": 1e9})
     alone = fit(problem, solver="network", effort=0.1)
     assert not alone.valid and "would move the estimates" in failed(alone)["confirmed"]
+    assert "differs by" in failed(alone)["cross_check"]
     result = fit(problem)
     assert result.solver == "classical" and result.params["r"].value == pytest.approx(1.285, abs=0.005)
 

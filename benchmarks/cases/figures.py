@@ -166,6 +166,6 @@ def band_figures(name: str, at: Mapping[str, Array], exact: Callable[..., Array]
         return float(np.mean(high - low) / np.sqrt(np.mean((value - exact(**at)) ** 2)))
 
     return [
-        Figure(BAND_COVERS, inside, least=0.7, over="mean"),
+        Figure(BAND_COVERS, inside, least=0.9, over="mean", draws=20),
         Figure("band/error", width, 6, over="median", unit="x"),
     ]

@@ -118,7 +118,6 @@ class Policy:
     spike: float = 4.5  # standard deviations; white noise passes it once in 150,000 readings
     neighbours: int = 8
     redundancy: int = 4  # readings for each independent one, allowed for in a test of their variance
-    correlated: float = 0.2  # between neighbouring residuals
     white_odds: float = 4.0  # that noise is white, beforehand
     # Of other noise, the shares of random walks, 1/f, exponential correlation, and the rest.
     colours: tuple[float, ...] = (0.5, 0.07, 0.35, 0.08)

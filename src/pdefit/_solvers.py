@@ -30,17 +30,9 @@ _NOT_FINITE = (
 def screened_fit(screened: Screened, fit: Callable[[Screened], Fit]) -> tuple[Screened, Fit]:
     """The fit without the wild readings, unless the model has a pulse of its own that explains them."""
     found, everything = fit(screened), screened.everything
-    calls = (
-        call
-        for expr in everything.expressions
-        for call in find(expr, Expr)
-        if isinstance(call, Call | Function)
-    )
-    if (
-        found.status.stopped
-        or not 0 < screened.wild.sum() < POLICY.few
-        or not any(find(c, Coordinate) for c in calls)
-    ):
+    nodes = (node for expr in everything.expressions for node in find(expr, Expr))
+    pulses = (find(node, Coordinate) for node in nodes if isinstance(node, Call | Function))
+    if found.status.stopped or not 0 < screened.wild.sum() < POLICY.few or not any(pulses):
         return screened, found
     optimum = found.optimum
     readings = np.concatenate([own.values - np.median(own.values) for own in everything.series])

@@ -1,5 +1,6 @@
 """Changes of the unknowns that leave every equation, condition and reading as it is."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
@@ -18,7 +19,7 @@ Symmetry = Mapping[str, tuple[str, int]]  # for a name: the one whose value it t
 
 def same_model(observations: Observations, one: Values, other: Values, tolerance: float) -> bool:
     """Whether the two give the same expressions, within that share of the change part of the way between."""
-    between = {name: value + (other[name] - value) / np.e for name, value in one.items()}
+    between = {name: value + (other[name] - value) / math.e for name, value in one.items()}
     exprs = [expr for name in one if one[name] != other[name] for expr in observations.holding.get(name, ())]
     for expr in exprs:
         start, middle, end = (_sampled(expr, observations, own) for own in (one, between, other))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._forward.observations import Observations
 from .._notation import (
     Call,
     Coordinate,
@@ -56,7 +57,7 @@ class Magnitudes:
 def magnitudes(runs: Sequence[Run], extents: Sequence[Extent]) -> Magnitudes:
     rows: list[tuple[float, _Size]] = []
     parts = [_Balance(run, extent, rows) for run, extent in zip(runs, extents, strict=True)]
-    unknowns = {name: unknown for run in runs for name, unknown in run.model.unknowns.items()}
+    unknowns = Observations(runs).declared
     for name, unknown in unknowns.items():
         stated = unknown.guess or (unknown.prior and np.hypot(*unknown.prior))
         bounds = [abs(bound) for bound in (unknown.min, unknown.max) if 0 < abs(bound) < np.inf]

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._errors import InputError, excerpt
 from .._forward.inputs import interpolants
+from .._forward.observations import Observations
 from .._forward.splines import Spline
 from .._forward.unknowns import Unknowns
 from .._notation import Call, Parameter, State, find
@@ -50,7 +51,7 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
         replace(frame, axes=stretched(frame.axes, sudden_starts(run.model, frame)))
         for run, frame in zip(runs, frames, strict=True)
     ]
-    declared = {name: unknown for run in runs for name, unknown in run.model.unknowns.items()}
+    declared = Observations(runs).declared
     for run, frame in zip(runs, frames, strict=True):
         _refuse_unknown_steps(run)
         declared |= _placed(run, frame, declared)

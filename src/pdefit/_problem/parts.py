@@ -107,7 +107,7 @@ class Data:
     where: Mapping[str, Any] = field(default_factory=dict)
     exclude: Mapping[str, Any] = field(default_factory=dict)
     date_format: str | None = None
-    decimal: str | None = None  # "." or ",", for a file whose numbers all look like 1,234
+    decimal: str | None = None  # "." or ",", where the numbers do not show it, as 1,234 does not
     missing: Sequence[float | str] = ()  # what the logger writes for no value, such as -9999
     replicates: Sequence[str] = ()  # columns that only tell repeats of one measurement apart
     sheet: str | None = None  # of an Excel workbook

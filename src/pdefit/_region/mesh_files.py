@@ -50,6 +50,11 @@ def read_mesh(path: Path) -> Mesh:
             else:
                 found = reader.read(path)
                 _check_none_skipped(path, reader, complaints.getvalue())
+                # meshio takes a Nastran point's coordinate system for a label.
+                if np.any(found.point_data.get("nastran:ref", 0)):
+                    raise InputError(
+                        f"{path.name} has points in a local coordinate system. Export them in the basic one."
+                    )
                 mesh = Mesh(found.points, list(_blocks(path, found)), found.point_sets)
             blocks = [block for block in mesh.blocks if len(block.nodes)]
             if all(0 <= block.nodes.min() <= block.nodes.max() < len(mesh.points) for block in blocks):
@@ -57,11 +62,8 @@ def read_mesh(path: Path) -> Mesh:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        if isinstance(error, KeyError) and suffix in (
-            ".msh",
-            ".vtk",
-            ".vtu",
-        ):  # meshio's tables of cell types
+        # From meshio's tables of cell types.
+        if isinstance(error, KeyError) and suffix in (".msh", ".vtk", ".vtu"):
             cause = f": it may hold cells of the unknown type {error.args[0]}"
         elif "cannot handle" in " ".join(complaints.getvalue().split()):
             cause = ": it holds cells of an unknown type"

@@ -84,8 +84,8 @@ def _function(outcome: Outcome, name: str) -> str:
 
 def _readings(traces: Sequence[Trace]) -> str:
     text = f"{sum(trace.values.size for trace in traces):,} in {len(traces):,} series"
-    spikes = sum(int(trace.spikes.sum()) for trace in traces)
-    return f"{text}; {_counted(spikes, 'spike')} set aside" if spikes else text
+    aside = sum(int(trace.spikes.sum()) for trace in traces)
+    return f"{text}; {aside:,} set aside" if aside else text
 
 
 def _noise(traces: Sequence[Trace]) -> str:

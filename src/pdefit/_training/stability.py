@@ -106,7 +106,7 @@ def _near_resonance(rows: Array, frame: Frame) -> float:
         # A polynomial that lives in a hole leaves no residual, and is no error either.
         points = scatter(frame.axes, _POINTS, np.random.default_rng(0), frame.region)
         values = _basis(frame.axes, _degrees(frame, frame.axes), points, ())
-        norms = np.linalg.qr(values / _POINTS**0.5, mode="r")
+        norms = np.linalg.qr(values / _POINTS**0.5).R
         rows = np.linalg.solve(norms.T, rows.reshape(-1, size).T).T.reshape(rows.shape)
     level = np.arange(rows.shape[1]) % size == 0
     levels, rest = rows[:, level], rows[:, ~level]

@@ -86,9 +86,9 @@ def _dots(ax: Axes, traces: Sequence[Trace], rows: Sequence[np.ndarray], x: Arra
     for chosen, label, colour, marker in (
         (~(spikes | held_out), "reading", GREY, "."),
         (held_out, "held out", ORANGE, "."),
-        (spikes & (y == drawn), "spike", PINK, "X"),
-        (y > drawn, "spike, far above", PINK, "^"),
-        (y < drawn, "spike, far below", PINK, "v"),
+        (spikes & (y == drawn), "set aside", PINK, "X"),
+        (y > drawn, "set aside, far above", PINK, "^"),
+        (y < drawn, "set aside, far below", PINK, "v"),
     ):
         if chosen.any():
             width = size if marker == "." else 6
