@@ -29,6 +29,7 @@ class Candidate:
     unknowns: int
     absorbed: float  # degrees of freedom that edges, offsets and the shapes of functions take
     fitted: Array  # [reading, direction]: how the unknowns can change the residual
+    held: Array | float = 0.0  # the part of the residual along those, that a bound or a prior keeps
 
     @classmethod
     def of(cls, optimum: Optimum) -> "Candidate":
@@ -41,13 +42,19 @@ class Candidate:
         finite = np.nan_to_num(optimum.prediction.residual, nan=1e100, posinf=1e100, neginf=-1e100)
         absorbed = max(float(fit.used.sum() - fit.freedom) - constants - functions, 0.0)
         fitted = fit.fitted / np.where(fit.used, fit.weights, 1.0)[:, None]
-        return cls(finite, fit.used, constants + 2 * functions, absorbed, fitted)
+        held = fitted @ np.linalg.lstsq(fit.fitted, fit.weights * finite)[0]
+        return cls(finite, fit.used, constants + 2 * functions, absorbed, fitted, held)
+
+    def under(self, weights: Array) -> Array:
+        """The weighted residual, had it been fitted with these weights."""
+        directions = weights[:, None] * self.fitted
+        move = np.linalg.lstsq(directions, weights * (self.residual - self.held))[0]
+        return weights * self.residual - directions @ move
 
     def among(self, rows: np.ndarray) -> "Candidate":
         """For readings in another order. A row of -1 stands for one that this fit did not see."""
-        return replace(
-            self, residual=self.residual[rows], used=self.used[rows] & (rows >= 0), fitted=self.fitted[rows]
-        )
+        used, held = self.used[rows] & (rows >= 0), np.broadcast_to(self.held, len(self.used))[rows]
+        return replace(self, residual=self.residual[rows], used=used, fitted=self.fitted[rows], held=held)
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class CommonNoise:
         return not self.stated and self.least <= self.numerical
 
     def squares(self, candidate: Candidate) -> float:
-        return float(np.sum((self.weights * candidate.residual) ** 2))
+        return float(np.sum(candidate.under(self.weights) ** 2))
 
     def misfit(self, squares: float) -> float:
         """The part of the cost that is owed to missing the readings by more than the closest fit does."""
@@ -98,20 +105,21 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
             squares = candidate.residual**2 @ used / max(count, 1)
             return np.sqrt(np.maximum(squares, (_FINEST * sensors.signal) ** 2))
         # Below the numerical error, the differences are the solver's and not the sensors'.
-        return noise_levels(sensors, candidate.residual, used, POLICY.clean)
+        return noise_levels(
+            sensors, candidate.residual, candidate.fitted[:, : POLICY.few], used, POLICY.clean
+        )
 
     def scatter(candidate: Candidate) -> tuple[bool, float]:
         """A fit with next to no freedom left passes through the noise, and says nothing of it."""
-        squares = np.empty(sensors.count)
-        for rows in (np.concatenate([own.rows for own in streams]) for streams in sensors.quantities):
-            squares[rows] = np.mean(
-                (used * candidate.residual)[rows] ** 2 + (_FINEST * sensors.signal[rows]) ** 2
-            )
+        own, squares = levels(candidate), np.empty(sensors.count)
+        scaled = ((used * candidate.residual) ** 2 + (_FINEST * sensors.signal) ** 2) / own**2
+        for rows in (np.concatenate([s.rows for s in streams]) for streams in sensors.quantities):
+            squares[rows] = scaled[rows].mean() * own[rows] ** 2
         return freedom(candidate) < 3, float(np.log(squares[used] / freedom(candidate)).mean())
 
     closest = min(candidates, key=scatter)
     weights = used / levels(closest)
-    residual = weights * closest.residual
+    residual = closest.under(weights)
     least, signal = float(residual @ residual), float(np.sum((weights * sensors.signal) ** 2))
     stated = all(stream.sigma for stream in sensors.streams) and least < chi_square_limit(freedom(closest))
 

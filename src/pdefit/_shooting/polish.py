@@ -53,8 +53,9 @@ def polish(
     slopes, stalled, polished = _Slopes.at(meshes, meshes.model(meshes.coarse), budget), False, None
     try:
         for turn in range(turns):
-            if 0 < turn < POLICY.iterations and settings.noise_model != "plain":
-                noise = fitted_noise(sensors, meshes.rows(meshes.fine)[: sensors.count], mature=True)
+            if polished and turn < POLICY.iterations and settings.noise_model != "plain":
+                residual = meshes.rows(meshes.fine)[: sensors.count]
+                noise = fitted_noise(sensors, residual, polished.optimum.regression.moves, mature=True)
             _, _, optimum = _linearized(meshes, slopes, noise, priors)
             priors = optimum.fitted_priors(thorough=turn < POLICY.passes)
             cost, linear, optimum = _linearized(meshes, slopes, noise, priors)

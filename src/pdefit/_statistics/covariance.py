@@ -69,6 +69,13 @@ class Regression:
         values, vectors = np.linalg.eigh(design.T @ design)
         return np.hstack([design @ vectors[:, values > 1 / 2], self.nuisances])
 
+    @property
+    def moves(self) -> Array:
+        """The same for the plain residual, where so few directions are fitted that a refit costs nothing."""
+        if len(self.prior) + self.absorbed > POLICY.few:
+            return self.sensitivity[:, :0]
+        return self.fitted / np.where(self.used, self.weights, 1.0)[:, None]
+
     @cached_property
     def nuisances(self) -> Array:
         """[reading, direction]: as many as the solver's own freedoms have taken."""

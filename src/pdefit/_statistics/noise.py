@@ -37,7 +37,7 @@ def first_noise(sensors: Sensors, plain: bool) -> Noise:
     return Noise(levels, *np.zeros((2, sensors.count), bool))
 
 
-def fitted_noise(sensors: Sensors, residual: Array, mature: bool) -> Noise:
+def fitted_noise(sensors: Sensors, residual: Array, moves: Array, mature: bool) -> Noise:
     """The noise that the residuals suggest. Until a fit is `mature`, small spikes may be its own."""
     spiked, flat = np.zeros((2, sensors.count), bool)
     least = (POLICY.noticeable if mature else POLICY.large_misfit) * sensors.signal
@@ -46,20 +46,21 @@ def fitted_noise(sensors: Sensors, residual: Array, mature: bool) -> Noise:
         flat[rows] = flat_runs(stream, residual[rows], sensors.signal[rows[0]])
         spiked[rows] = spikes(stream, residual[rows], ~flat[rows], least[rows[0]])
     # Below a small share of the signal, the residual is partly the solver's.
-    levels = noise_levels(sensors, residual, ~(spiked | flat), POLICY.noisy)
+    levels = noise_levels(sensors, residual, moves, ~(spiked | flat), POLICY.noisy)
     # Where the noise grows with the signal, the largest readings only seem to be spikes.
     return Noise(levels, spiked & (np.abs(residual) > POLICY.clearly * levels), flat)
 
 
-def noise_levels(sensors: Sensors, residual: Array, kept: Mask, least: float) -> Array:
+def noise_levels(sensors: Sensors, residual: Array, moves: Array, kept: Mask, least: float) -> Array:
     """Each reading's standard deviation, as stated or else at least that share of the signal.
 
     A sensor's own level comes from its reading-to-reading scatter alone. Its whole residual would not do:
     a sensor that is followed closely, as at a free edge, would gain weight and be followed yet closer.
+    `moves` are the directions [reading, direction] in which a fit with other weights would differ.
     """
     levels = np.empty(sensors.count)
     for streams in sensors.quantities:
-        shapes = _growth(streams, residual, kept)
+        shapes = _growth(streams, residual, moves, kept)
         scaled = [residual[s.rows] / np.sqrt(shape) for s, shape in zip(streams, shapes, strict=True)]
         masks = [kept[stream.rows] for stream in streams]
         counts = np.array([mask.sum() for mask in masks]) + ROUNDING
@@ -76,7 +77,7 @@ def noise_levels(sensors: Sensors, residual: Array, kept: Mask, least: float) ->
     return levels
 
 
-def _growth(streams: Sequence[Stream], residual: Array, kept: Mask) -> list[Array]:
+def _growth(streams: Sequence[Stream], residual: Array, moves: Array, kept: Mask) -> list[Array]:
     """For each stream, how the variance varies with the model's value: a floor, and its size or its square.
 
     It must show in the residuals and in their differences alike, since a misfit grows with the signal too.
@@ -92,12 +93,9 @@ def _growth(streams: Sequence[Stream], residual: Array, kept: Mask) -> list[Arra
     if len(sample) >= POLICY.few and not streams[0].relative and sizes.any() and errors[sample].any():
         sizes /= np.sqrt(np.mean(sizes**2))
         floor, power = (own.ravel() for own in np.meshgrid(np.geomspace(1e-3, 4, POLICY.few), [1, 2]))
-        here, there = (floor + sizes[own, None] ** power for own in (sample, beside[sample]))
-        # A level for each sensor may explain the same, so both are given that choice.
-        gains = np.minimum(
-            _gains(errors[sample], here, owner[sample]),
-            _gains((errors - errors[beside])[sample], here + there, owner[sample]),
-        )
+        pairs = np.array([sample, beside[sample]])
+        shapes = np.insert(floor + sizes[pairs, None] ** power, 0, 1.0, axis=-1)
+        gains = _gains(errors[pairs], moves[rows[pairs]], shapes, owner[sample])
         if gains.max() > POLICY.growth_evidence:
             chances = np.exp((gains - gains.max()) / 2)
             shape = np.exp(np.average(np.log(floor), weights=chances)) + sizes ** np.average(
@@ -106,17 +104,37 @@ def _growth(streams: Sequence[Stream], residual: Array, kept: Mask) -> list[Arra
     return np.split(shape / shape.mean(), ends[:-1])
 
 
-def _gains(errors: Array, shapes: Array, owner: np.ndarray) -> Array:
-    """For each column of variances, twice the log of its likelihood over that of a constant one."""
-    shapes = np.column_stack([np.ones(len(errors)), shapes])
+def _gains(errors: Array, moves: Array, shapes: Array, owner: np.ndarray) -> Array:
+    """For each later shape of the variances, twice the log of its restricted likelihood over the first's.
+
+    Each array holds the readings, then their neighbours. Each shape gets its own fit, since under the wrong
+    weights the small readings are missed by far more than their noise.
+    """
+    _, lengths, turn = np.linalg.svd(moves[0], full_matrices=False)
+    real = (lengths > POLICY.finest * lengths.max(initial=0.0)) & (2 * np.arange(len(lengths)) < len(owner))
+    moves = moves @ (turn[real].T / lengths[real])
+    weighted = moves[0].T / shapes[0].T[:, None]
+    information = weighted @ moves[0]
+    here, there = (
+        errors[..., None] - moves @ np.linalg.solve(information, weighted @ errors[0, :, None])[..., 0].T
+    )
+    costs = np.array([_costs(here, shapes[0], owner), _costs(here - there, shapes.sum(axis=0), owner)])
+    # The fitted directions show nothing of the noise.
+    costs += np.linalg.slogdet(information)[1] - real.sum() * np.log(
+        np.sum(here**2 / shapes[0], axis=0) + TINY
+    )
+    return np.min(costs[:, :1] - costs[:, 1:], axis=0)
+
+
+def _costs(errors: Array, shapes: Array, owner: np.ndarray) -> Array:
+    """Minus twice each column's log likelihood, with a level for each sensor if that explains the same."""
     _, starts, counts = np.unique(owner, return_index=True, return_counts=True)
-    squares = np.add.reduceat(errors[:, None] ** 2 / shapes, starts) + TINY
+    squares = np.add.reduceat(errors**2 / shapes, starts) + TINY
     costs = counts.sum() * np.log(squares.sum(axis=0) / counts.sum())
     if len(counts) > 1:
         apart = counts @ np.log(squares / counts[:, None]) + chi_square_limit(len(counts) - 1)
         costs = np.minimum(costs, apart)
-    costs += np.log(shapes).sum(axis=0)
-    return costs[0] - costs[1:]
+    return costs + np.log(shapes).sum(axis=0)
 
 
 def unequal(variances: Array, freedom: Array) -> bool:

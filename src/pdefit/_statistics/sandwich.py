@@ -31,7 +31,7 @@ class NoiseModel:
         """Of the weighted readings, with a mean square of one. The weights have a floor that these lack."""
         fit = self.fit
         residual = fit.residual / np.where(fit.used, fit.weights, 1.0)
-        levels = fit.weights * noise_levels(fit.sensors, residual, fit.used, POLICY.finest)
+        levels = fit.weights * noise_levels(fit.sensors, residual, fit.moves, fit.used, POLICY.finest)
         return np.where(fit.used, levels / np.sqrt(np.mean(levels[fit.used] ** 2)), 1.0)
 
     @cached_property

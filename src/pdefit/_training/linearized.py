@@ -162,4 +162,4 @@ def _fitted_noise(tangent: Tangent, optimum: Optimum) -> Noise:
     # While the misfit falls, or the equation's residual dwarfs it, a small spike may be the networks' own.
     level = bool(state.history) and optimum.data_rms > POLICY.level * state.history[-1].data_rms
     mature = level and state.physics_weight * tangent.pde_rms < POLICY.clearly * optimum.data_rms
-    return fitted_noise(optimum.sensors, optimum.prediction.residual, mature)
+    return fitted_noise(optimum.sensors, optimum.prediction.residual, optimum.regression.moves, mature)
