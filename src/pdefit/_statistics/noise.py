@@ -48,7 +48,7 @@ def fitted_noise(sensors: Sensors, residual: Array, moves: Array, mature: bool) 
     # Below a small share of the signal, the residual is partly the solver's.
     levels = noise_levels(sensors, residual, moves, ~(spiked | flat), POLICY.noisy)
     # Where the noise grows with the signal, the largest readings only seem to be spikes.
-    return Noise(levels, spiked & (np.abs(residual) > POLICY.clearly * levels), flat)
+    return Noise(levels, spiked & (np.abs(residual) > POLICY.spike * levels), flat)
 
 
 def noise_levels(sensors: Sensors, residual: Array, moves: Array, kept: Mask, least: float) -> Array:
