@@ -70,7 +70,7 @@ def test_the_bound_that_the_message_gives_chooses():
     assert_covers(fit(Problem(problem.equations, unknowns={"x0": {"min": 0.5}}, **keys)), 0.01, x0=0.7)
 
 
-@pytest.mark.parametrize("name", ["squared", "aliased-speed"])
+@pytest.mark.parametrize("name", ["squared", "aliased-speed-free"])
 def test_a_sign_or_an_alias_is_a_warning(name):
     result = run(name)
     assert result.valid and "a change of sign or an alias" in failed(result)["rivals"]

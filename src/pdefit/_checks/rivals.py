@@ -16,7 +16,9 @@ def rivals_check(
 ) -> Check:
     """`redundancy` is the number of readings that count as one."""
     values = optimum.unknowns.values(optimum.values)
-    equal = [own for own in rivals if own.excess < POLICY.decisive * redundancy and _apart(own, params)]
+    # An alias needs a finer mesh than the search can pay for, so its excess may be the mesh's.
+    close = [own for own in rivals if own.faster or own.excess < POLICY.decisive * redundancy]
+    equal = [own for own in close if _apart(own, params)]
     if not equal:
         return Check("rivals", "error", True, "No other optimum that fits as well was found.")
 
@@ -34,8 +36,8 @@ def rivals_check(
     name = _apart(shown[0], params)[0]
     bounds = _bounds(name, values[name], shown[0].params[name])
     if not serious:
-        message = f"The readings fit as well with {others}. That is a change of sign or an alias, and the"
-        return Check("rivals", "warning", False, f"{message} plainest answer is given. {bounds}")
+        message = f"The readings fit about as well with {others}. That is a change of sign or an alias,"
+        return Check("rivals", "warning", False, f"{message} and the plainest answer is given. {bounds}")
     ours = _written(values, _apart(shown[0], params))
     verb = "better" if shown[0].excess < -POLICY.decisive * redundancy else "about as well"
     message = f"This answer has {ours}, but the readings fit {verb} with {others}. {bounds}"

@@ -154,7 +154,7 @@ class Rival:
 
     params: Mapping[str, float]
     excess: float  # in minus twice the log likelihood
-    faster: bool = False  # whether its solution swings more between the readings, as an alias does
+    faster: bool = False  # whether it fits nearly as well by swinging more between the readings: an alias
 
 
 @dataclass(frozen=True)
