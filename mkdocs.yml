@@ -25,6 +25,7 @@ nav:
   - Reference:
       - The problem file: problem-file.md
       - Data: data.md
+      - Events and tables: events.md
       - Commands: commands.md
       - Python API: api.md
       - Results: results.md

@@ -6,9 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from pdefit._errors import InputError
+from pdefit._forward.inputs import interpolants
 from pdefit._notation import Parameter, State, find
 from pdefit._problem import Data, Problem
 from pdefit._readings import read, read_points
@@ -117,8 +118,14 @@ def test_columns_with_patterns_scales_and_an_input(file):
         ({"x": 0.3}, [0, 60], [4, 9]),
     ]
     last = found.series[-1]
-    assert (last.expr, last.sigma, last.relative, last.offset) == (State("u", ("x",)), 0.05, True, True)
-    assert_array_equal(found.inputs["I"], [[0, 60], [5, 10]])
+    assert (last.expr, *last.sigma, last.relative, last.offset) == (
+        State("u", ("x",)),
+        0.05,
+        0.05,
+        True,
+        True,
+    )
+    assert_array_equal(found.inputs["I"][:2], [[0, 60], [5, 10]])
 
 
 def test_a_position_may_be_unknown(file):
@@ -179,9 +186,8 @@ def test_an_input_is_never_extrapolated(file):
 
 def test_an_input_may_step(file):
     data = Data(file("t,I\n0,0\n1,0\n1,5\n2,5\n"), {"I": {"input": "I"}})
-    times, values = run(data, "u_t = I - k*u", forward=True).inputs["I"]
-    assert (np.diff(times) > 0).all()
-    assert_allclose(np.interp([0.99, 1.01], times, values), [0, 5])
+    curve = interpolants(run(data, "u_t = I - k*u", forward=True))["I"]
+    assert_array_equal(curve([0.99, 1, 1 + 1e-15, 2]), [0, 0, 5, 5])
 
 
 def test_files_of_an_experiment_share_the_earliest_timestamp(file):

@@ -73,7 +73,7 @@ def chi_square(problem: Problem, values: dict[str, float]) -> float:
         path = odeint(rate, start, times, rtol=1e-9, atol=1e-12, mxstep=100_000)
         for series in run.series:
             known = dict(zip(states, path[np.searchsorted(times, series.coordinates["t"])].T, strict=True))
-            total += np.sum((evaluate(series.expr, known) - series.values) ** 2) / series.sigma**2
+            total += np.sum((evaluate(series.expr, known) - series.values) ** 2 / series.sigma**2)
     return float(total)
 
 

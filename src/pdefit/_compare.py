@@ -99,7 +99,8 @@ def _matched(problems: Mapping[str, Problem], readings: Mapping[str, Readings]) 
     """Each candidate's series in the order of the first's. What a sensor reads, or where, may differ."""
     series = {name: [s for run in own.runs for s in run.series] for name, own in readings.items()}
     keys = {
-        name: [(s.values.tobytes(), s.sigma or 0, s.relative) for s in own] for name, own in series.items()
+        name: [(s.values.tobytes(), np.asarray(s.sigma, float).tobytes(), s.relative, s.counts) for s in own]
+        for name, own in series.items()
     }
     first, orders = next(iter(problems)), []
     ranks = np.argsort(sorted(range(len(keys[first])), key=keys[first].__getitem__))

@@ -11,10 +11,10 @@ from ._forward import Journal, Observations
 from ._forward.symmetry import images, positive_where_free, symmetries
 from ._network.numerics import engine_numerics, require_lockstep
 from ._problem import Problem, read_problem, require_forward
-from ._readings import Readings, read
+from ._readings import Readings, by_column, read
 from ._records import Outcome, Progress
 from ._result import Result, write_file
-from ._solvers import best_fit, screened_fit
+from ._solvers import best_fit, limited_fit
 from ._statistics.optimum import Fit, Optimum, Rival
 from ._statistics.screening import Screened, screen
 from ._training import Checkpoint
@@ -46,7 +46,7 @@ def solve(
     **settings: Any,
 ) -> Result:
     """Solve the problem forward with the network. `values` sets unknowns: numbers, or a function's text."""
-    problem = with_settings(problem, settings).with_values(values or {})
+    problem = by_column(with_settings(problem, settings), forward=True).problem.with_values(values or {})
     journal = Journal(problem.settings.max_seconds, progress)
     readings = read(problem, forward=True)
     for run in readings.runs:
@@ -91,7 +91,7 @@ def _fitted(
     def fit_to(own: Screened) -> Fit:
         return best_fit(own, problem.settings, journal, checkpoint if own is first else None, stages)
 
-    screened, found = screened_fit(first, fit_to)
+    screened, found = limited_fit(first, fit_to, problem.settings, journal)
     values = found.optimum.unknowns.values(found.optimum.values)
     found = replace(
         found, rivals=[*(Rival(own, 0.0) for own in images(observations, changes, values)), *found.rivals]

@@ -11,8 +11,9 @@ import numpy as np
 
 from ._classical import Request, Unsolved, make_plan, require_one_axis
 from ._errors import InputError, excerpt
-from ._forward.inputs import broken_lines
-from ._notation import Coordinate, Expr, Number, find, parse
+from ._forward.inputs import interpolants
+from ._forward.lookups import require_within, table_arguments
+from ._notation import Coordinate, Expr, Number, find, parse, trailing_mean
 from ._problem import (
     MAX_VALUES,
     Column,
@@ -25,7 +26,7 @@ from ._problem import (
     sample_points,
     sample_reads,
 )
-from ._readings import Run, read
+from ._readings import Run, Series, by_column, read
 from ._records import Array
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def simulate(
         raise checking.refuse("noise", noise, "a standard deviation, zero or above")
     settings = problem.settings if seed is None else replace(problem.settings, seed=seed)
     random = np.random.default_rng(settings.seed)
+    by, problem = next((entry.by for entry in problem.data), None), by_column(problem, forward=True).problem
     problem = problem.with_values(checking.table(values or {}, "values"))
     for model in problem.models.values():
         require_one_axis(model)
@@ -74,7 +76,7 @@ def simulate(
     tables, errors = [], []
     for run in runs:
         columns, error = _table(problem, run, noise, random)
-        label = {"experiment": run.model.experiment} if len(runs) > 1 else {}
+        label = {by or "experiment": run.model.experiment} if len(runs) > 1 else {}
         tables.append(pd.DataFrame({**label, **columns}))
         errors.append(error)
     table = pd.concat(tables, ignore_index=True)
@@ -117,9 +119,12 @@ def _table(
     for output in outputs:
         for name, place in output.sensor.position.items():
             _inside(run, name, np.array([place]), f"The sensor {excerpt(output.header)}")
-    requests = [_request(output.sensor, axes) for output in outputs]
-    plan = make_plan(run, requests, curves=broken_lines(run) if run.inputs else None)
+    requests = [_request(output, axes, run) for output in outputs]
+    reads = [Series("", "", "", expr, {}, points, np.zeros(0)) for expr, points in requests]
+    lookups = list(table_arguments(replace(run, series=tuple(reads))))
+    plan = make_plan(run, requests, curves=interpolants(run, straight=True))
     from ._classical.refine import solve_to
+    from ._classical.solver import Solver
 
     try:
         level, error = solve_to(plan, requests, _AIM, _WORK)
@@ -128,9 +133,15 @@ def _table(
     if error > _WORST_ERROR:
         raise _failed(f"its finest solutions still differ by {error:.2%}")
 
+    if lookups:
+        solver = Solver(plan, [Request(own.expr, own.points) for own in lookups], level.solver.resolution)
+        solver.guess = level.solver.guess
+        for lookup, asked in zip(lookups, solver.solve(plan.values)[1], strict=True):
+            require_within(run, lookup.name, asked[:, 0])
+
     columns = {}
     for output, clean in zip(outputs, level.values, strict=True):
-        numbers = clean + noise * random.standard_normal(len(clean)) if output.measured else clean
+        numbers = _as_read(output.column, clean, noise, random) if output.measured else clean
         numbers = (numbers - output.column.shift) / output.column.scale
         own = numbers.reshape(
             [n if name in output.sensor.free else 1 for name, n in zip(axes, shape, strict=True)]
@@ -139,7 +150,15 @@ def _table(
         cells = np.full(shape, np.nan)
         cells[tuple(map(slice, own.shape)) if output.measured else ...] = own
         columns[output.header] = cells.ravel()
+        if isinstance(output.column.sigma, str):
+            columns[output.column.sigma] = np.full(cells.size, noise / abs(output.column.scale))
     return columns, error
+
+
+def _as_read(column: Column, clean: Array, noise: float, random: np.random.Generator) -> Array:
+    if column.noise == "counts":
+        return random.poisson(np.maximum(clean, 0.0)).astype(float)
+    return np.clip(clean + noise * random.standard_normal(len(clean)), *(column.limits or (-np.inf, np.inf)))
 
 
 def _failed(how: str) -> InputError:
@@ -176,11 +195,15 @@ def _inside(run: Run, name: str, listed: Array, where: str, shared: bool = False
     return listed[inside]
 
 
-def _request(sensor: Sensor, axes: Mapping[str, Array]) -> Request:
+def _request(output: _Output, axes: Mapping[str, Array], run: Run) -> Request:
+    sensor, window, time = output.sensor, output.column.window, run.model.coordinates[-1]
     grids = np.meshgrid(*(axes[name] for name in sensor.free), indexing="ij")
     points = {name: grid.ravel() for name, grid in zip(sensor.free, grids, strict=True)}
     count = grids[0].size if grids else 1
-    return Request(sensor.expr, {**{k: np.full(count, v) for k, v in sensor.position.items()}, **points})
+    points = {**{k: np.full(count, v) for k, v in sensor.position.items()}, **points}
+    if window:
+        _inside(run, time, points.get(time, np.zeros(1)) - window, f"The window of {excerpt(output.header)}")
+    return Request(trailing_mean(sensor.expr, time, window) if window else sensor.expr, points)
 
 
 def _long(model: Model, reads: tuple[str, ...]) -> list[_Output]:
@@ -199,7 +222,10 @@ def _as_in_data(problem: Problem, run: Run, listed: Mapping[str, Array]) -> list
 
     Empty where the entry has none, or picks them in a way that names no header to write.
     """
-    if len(problem.data) != 1 or problem.data[0].where or sample_reads(problem.simulate):
+    # The parts of one file are alike but for their experiments.
+    layouts = {repr(entry.columns) for entry in problem.data}
+    apart = len({entry.experiment for entry in problem.data}) == len(problem.data)
+    if len(layouts) != 1 or not apart or problem.data[0].where or sample_reads(problem.simulate):
         return []
     model, outputs = run.model, []
     for header, column in problem.data[0].columns.items():

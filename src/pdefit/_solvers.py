@@ -9,21 +9,29 @@ import numpy as np
 
 from ._classical import Unsolved, Unsupported, require_one_axis
 from ._errors import InputError
-from ._forward import Journal, OutOfTime, stopped_by
+from ._forward import Journal, Observations, OutOfTime, stopped_by
 from ._network.layout import balanced
+from ._network.physics import divisible
 from ._notation import Call, Coordinate, Expr, Function, find
 from ._policy import POLICY
 from ._problem import Settings
+from ._readings import Run
 from ._records import Array, Check, Status
 from ._shooting import Experiments, Sizes, arrange
 from ._shooting.agreement import agreement, skipped
+from ._statistics.limits import likeliest_levels
 from ._statistics.optimum import Fit
 from ._statistics.screening import Screened
+from ._statistics.sensors import sensors_of
 from ._training import Checkpoint, OutOfWork, first_space, fit_network
 
 _NOT_FINITE = (
     "The equations are not finite at any start that was tried. Look for a division by zero, or a root or "
     "logarithm of a negative number, in the domain; bound the unknowns with min and max, or give a guess."
+)
+_UNBROKEN = (
+    "The network needs a window of its own for each impulse, but this problem ties distant times together. "
+    'Remove solver = "network".'
 )
 
 
@@ -48,6 +56,57 @@ def screened_fit(screened: Screened, fit: Callable[[Screened], Fit]) -> tuple[Sc
     return screened, found
 
 
+def limited_fit(
+    screened: Screened, fit: Callable[[Screened], Fit], settings: Settings, journal: Journal
+) -> tuple[Screened, Fit]:
+    """A reading past a limit is judged by the noise. Where that is not stated, a first fit must show it."""
+    everything = screened.everything
+    if not any(own.sides is not None and own.sigma is None for own in everything.series):
+        return screened_fit(screened, fit)
+    signal = sensors_of(everything.runs).signal
+    screened, found = screened_fit(_blurred(screened, everything, POLICY.small_misfit * signal), fit)
+    if not found.status.settled:
+        return screened, found
+    seen, weights = found.optimum.observations, found.optimum.prediction.weights
+    screened = _blurred(
+        screened, seen, likeliest_levels(found.residual(seen.uncensored), weights, seen.blurs)
+    )
+    return screened, _nearby(found, screened, settings, journal) or fit(screened)
+
+
+def _blurred(screened: Screened, seen: Observations, levels: Array) -> Screened:
+    """`levels` are the noise of the readings that were `seen`. Each sensor takes that at its limits."""
+    blurs = {
+        own.name: float(np.median(levels[span][own.censored]))
+        for own, span in zip(seen.series, seen.spans, strict=True)
+        if own.censored.any()
+    }
+    everything = screened.everything.with_each(lambda own: replace(own, blur=blurs.get(own.name, own.blur)))
+    return replace(screened, everything=everything)
+
+
+def _nearby(fit: Fit, screened: Screened, settings: Settings, journal: Journal) -> Fit | None:
+    """A classical fit moved to suit a slightly different cost, with no second search."""
+    if fit.solver != "classical":
+        return None
+    from ._shooting.finish import fit_classical
+
+    experiments = _started(_arranged(screened, settings), fit)
+    with suppress(Unsolved):
+        moved = fit_classical(experiments, settings, journal, [experiments.vector(fit.optimum.values)], False)
+        return replace(moved, checks=fit.checks, details=fit.details, rivals=fit.rivals)
+    return None
+
+
+def _started(experiments: Experiments, fit: Fit) -> Experiments:
+    """With the unstated starts as that fit has them."""
+    if not len(experiments.starts):
+        return experiments
+    return arrange(
+        experiments.observations, experiments.sizes, fit.solutions(np.eye(len(fit.optimum.values)), 0.0)
+    )
+
+
 def best_fit(
     screened: Screened,
     settings: Settings,
@@ -62,6 +121,10 @@ def best_fit(
             return fit_network(screened, settings, journal, checkpoint, stages, brief)
         return None
 
+    if not all(map(_can_break, screened.everything.runs)):
+        if settings.solver == "network":
+            raise InputError(_UNBROKEN)
+        settings = replace(settings, solver="classical")
     try:
         experiments = _arranged(screened, settings)
     except Unsupported as beyond:
@@ -96,6 +159,11 @@ def best_fit(
     return _checked(classical, agreement(classical, network))
 
 
+def _can_break(run: Run) -> bool:
+    """One smooth network would not notice an impulse at all."""
+    return all(own.between != "impulses" for own in run.inputs.values()) or divisible(run)
+
+
 def _arranged(screened: Screened, settings: Settings) -> Experiments:
     observations = screened.everything.subset(screened.training)
     require_one_axis(observations.runs[0].model)
@@ -113,9 +181,7 @@ def _confirmed(
     from ._shooting.confirm import confirm
 
     optimum = network.optimum
-    fields = network.solutions(np.eye(len(optimum.values)), 0.0)
-    if len(experiments.starts):
-        experiments = arrange(experiments.observations, experiments.sizes, fields)
+    fields, experiments = network.solutions(np.eye(len(optimum.values)), 0.0), _started(experiments, network)
     checks, improvable = confirm(network, experiments, next(iter(fields.values())), settings.effort)
     sure = optimum.convincing and network.status is Status.CONVERGED
     sure &= not (optimum.noise.spikes.any() and optimum.loose)

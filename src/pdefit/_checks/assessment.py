@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._forward import Journal
+from .._forward.lookups import require_within_tables
 from .._problem import Problem
 from .._records import TINY, Array, Estimate, Mask, Outcome, Trace
 from .._statistics.identify import identify
@@ -41,7 +42,7 @@ def assess(
                 )
                 params[name], fixed[name] = estimate(optimum, spread, index, walk), index
         fitted = functions(optimum, spread, found.unfixed + found.companions)
-        residual = fit.residual(screened.everything)
+        residual = fit.residual(screened.everything.uncensored)
         traces = list(_traces(screened, optimum, spread, residual))
         details |= _errors(screened, optimum, residual)
         checks += [
@@ -59,6 +60,8 @@ def assess(
         if measured
         else fit.solutions(np.zeros((0, 0)), 0.0)
     )
+    if fit.status.settled:
+        require_within_tables(optimum.observations, fit.residual)
     checks += verdict.model_checks(optimum.observations.runs)
     return Outcome(
         "fit" if measured else "solve",
@@ -83,10 +86,15 @@ def _traces(screened: Screened, optimum: Optimum, spread: Uncertainty, residual:
     everything, fit = screened.everything, optimum.regression
     spikes, offsets = screened.with_wild(~optimum.noise.kept), optimum.unknowns.offset_index
     levels, seen, used = np.zeros(everything.count), np.flatnonzero(screened.training), fit.used
-    inflation = used.sum() / max(fit.freedom, 1.0)
+    inflation, errors = used.sum() / max(fit.freedom, 1.0), fit.residual / np.where(used, fit.weights, 1.0)
     for stream in fit.sensors.streams:
-        own = optimum.prediction.residual[stream.rows][used[stream.rows]]
-        levels[seen[stream.rows]] = stream.sigma or np.sqrt(np.mean(own**2) * inflation)
+        own = errors[stream.rows][used[stream.rows]]
+        squares = (
+            np.sum(own**2) / max(len(own), 1) * inflation
+            if stream.sigma is None
+            else np.mean(stream.sigma**2)
+        )
+        levels[seen[stream.rows]] = np.sqrt(squares)
     experiments = [run.model.experiment for run in everything.runs for _ in run.series]
     for series, span, experiment in zip(everything.series, everything.spans, experiments, strict=True):
         yield Trace(
@@ -110,7 +118,7 @@ def _errors(screened: Screened, optimum: Optimum, residual: Array) -> dict[str, 
         return float(np.sqrt(np.mean(residual[chosen] ** 2)))
 
     fit, held_out = optimum.regression, screened.held_out
-    training = rms(screened.training & ~screened.with_wild(~optimum.noise.kept))
+    training = rms(screened.training & ~screened.with_wild(~fit.used | optimum.sensors.censored))
     details: dict[str, Any] = {
         "effective_parameters": float(fit.used.sum() - fit.freedom),
         "residual_rms": training,

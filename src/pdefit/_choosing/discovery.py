@@ -11,13 +11,13 @@ from .._checks import listed
 from .._errors import InputError
 from .._forward import Journal
 from .._policy import POLICY
-from .._problem import Problem
+from .._problem import Problem, declared_name
 from .._readings import Readings
 from .._records import Check, Outcome, Status
 from .._statistics.optimum import Fit, Optimum
 from .evidence import Candidate, CommonNoise, common_noise
 from .subsets import Parabola, Terms
-from .terms import declared_name, require_removable, shortened, without
+from .terms import require_removable, shortened, without
 
 # Judging a fit of many idle terms takes longer than training it, so only the chosen fit is concluded.
 Fitter = Callable[..., tuple[Fit, Callable[[], Outcome]]]

@@ -101,7 +101,7 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
         return max(count - candidate.unknowns - candidate.absorbed, 1.0)
 
     def levels(candidate: Candidate) -> Array:
-        if plain and not all(stream.sigma for stream in sensors.streams):
+        if plain and not sensors.stated:
             squares = candidate.residual**2 @ used / max(count, 1)
             return np.sqrt(np.maximum(squares, (_FINEST * sensors.signal) ** 2))
         # Below the numerical error, the differences are the solver's and not the sensors'.
@@ -121,7 +121,7 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
     weights = used / levels(closest)
     residual = closest.under(weights)
     least, signal = float(residual @ residual), float(np.sum((weights * sensors.signal) ** 2))
-    stated = all(stream.sigma for stream in sensors.streams) and least < chi_square_limit(freedom(closest))
+    stated = sensors.stated and least < chi_square_limit(freedom(closest))
 
     correlation, redundancy = 0.0, 1.0
     if freedom(closest) > 2:

@@ -5,15 +5,10 @@ from collections.abc import Collection, Iterator
 
 from .._errors import InputError
 from .._notation import ZERO, Function, Parameter, Scope, find, parse
-from .._problem import Problem
+from .._problem import Problem, declared_name
 from .._readings import Readings, read
 
 _PIECES = re.compile(r"[^\W\d]\w*|[\d.]+(?:[eE][-+]?\d+)?|\s+|.")
-
-
-def declared_name(label: str) -> str:
-    """`h` for `h[run1]`."""
-    return label.partition("[")[0]
 
 
 def require_removable(problem: Problem, optional: Collection[str]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.polynomial import legendre
 
+from .._forward.inputs import is_held, jumps
 from .._notation import Call, Coordinate, Expr, Function, Integral, Power, State, find, subtract
 from .._records import Array
 from .plan import Plan
@@ -25,7 +26,10 @@ def space_edges(plan: Plan) -> Array:
         edges = np.linspace(low, high, _ELEMENTS + 1)
     exprs = (*plan.equations, *plan.initial)
     edges = _merged(edges, _kinks(plan, exprs, plan.space, low, high))
-    knots = [] if plan.time else [curve.x for curve in plan.curves.values()]
+    along = (
+        own for expr in exprs for own in find(expr, Function) if own.arguments == (Coordinate(plan.space),)
+    )
+    knots = [] if plan.time else [plan.curves[own.name].x for own in along if own.name in plan.curves]
     return _resolving(plan, exprs, plan.space, _merged(edges, np.concatenate([[], *knots])))
 
 
@@ -34,13 +38,15 @@ def time_stops(plan: Plan) -> tuple[Array, float]:
     low, high = sorted(plan.period)
     exprs = (*plan.equations, *plan.boundary)
     switches, longest = [_kinks(plan, exprs, plan.time, low, high)], high - low
-    for name in {function.name for expr in exprs for function in find(expr, Function)} & set(plan.curves):
-        knots = plan.curves[name].x
-        gaps, moves = np.diff(knots), np.diff(plan.curves[name](knots)) != 0
-        # A table writes a step as two rows very close together.
-        sudden = moves & (gaps < 1e-3 * np.append(gaps[1:], 0.0))
-        switches += [knots[:-1][sudden], knots[1:][sudden]]
-        longest = min(longest, max(gaps[moves & ~sudden].min(initial=longest), np.median(gaps) / 100))
+    for curve in (plan.curves[function.name] for function in plan.timed):
+        switches.append(jumps(curve))
+        if not is_held(curve):
+            knots = curve.x
+            gaps, moves = np.diff(knots), curve.c[:-1].any(axis=0)
+            # A table may write a step as two rows very close together.
+            sudden = moves & (gaps < 1e-3 * np.append(gaps[1:], 0.0))
+            switches += [knots[:-1][sudden], knots[1:][sudden]]
+            longest = min(longest, max(gaps[moves & ~sudden].min(initial=longest), np.median(gaps) / 100))
     stops = _merged(np.array([low, high]), np.concatenate(switches))
     edges = _resolving(plan, exprs, plan.time, stops)
     added = ~np.isin(edges[1:], stops)
@@ -109,7 +115,9 @@ def _resolving(plan: Plan, exprs: Sequence[Expr], coordinate: str, edges: Array)
     coefficients = [
         node
         for node in nodes
-        if isinstance(node, Call | Function | Power) and _depends_only_on(node, coordinate)
+        if isinstance(node, Call | Function | Power)
+        and _depends_only_on(node, coordinate)
+        and node not in plan.held
     ]
     samples = gauss(7)[0]
     to_series = np.linalg.inv(legendre.legvander(samples, 6))

@@ -14,15 +14,12 @@ _MOST_GAIN = 1e5  # by which the modes may cancel each other, as under strong ad
 
 
 def has_modes(plan: Plan) -> bool:
-    """Whether the problem is linear, and depends on time only through steps."""
+    """Whether the problem is linear, and depends on time only through steps and held inputs."""
 
     def between_steps(node: Expr) -> Expr | None:
         is_switch = isinstance(node, Call) and node.name == "step"
-        return (
-            Coordinate("#step")
-            if is_switch and find(node, Coordinate) == [time] and not find(node, State)
-            else None
-        )
+        is_switch = is_switch and find(node, Coordinate) == [time] and not find(node, State)
+        return Coordinate("#step") if is_switch or node in plan.held else None
 
     time = Coordinate(plan.time)
     exprs = [rewrite(expr, between_steps) for expr in (*plan.equations, *plan.boundary)]
@@ -59,6 +56,9 @@ def by_modes(system: System, starts: Array, qs: Array, times: Array) -> Array:
         raise np.linalg.LinAlgError
     amplitudes, waves = inverse @ starts[:, 0], np.exp(np.outer(times, eigenvalues))
     x = (waves @ (vectors * amplitudes).T).real
+    # The steady state that a source leads to may be far beyond reach, or, in an insulated body, not exist.
+    if not np.abs(vectors * amplitudes).max() < _MOST_GAIN * np.abs(x).max():
+        raise np.linalg.LinAlgError
 
     def whole(x: Array, variant: int) -> Array:
         return np.hstack([x[:, :-1], x @ parts[variant][1].T])

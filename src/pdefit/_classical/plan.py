@@ -3,14 +3,27 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import InputError, excerpt
 from .._forward import Unknowns
-from .._forward.inputs import interpolants
-from .._notation import Expr, Function, Integral, Number, Parameter, State, evaluate, find, fixed_at, rewrite
+from .._forward.inputs import interpolants, is_held
+from .._notation import (
+    Coordinate,
+    Expr,
+    Function,
+    Integral,
+    Number,
+    Parameter,
+    State,
+    evaluate,
+    find,
+    fixed_at,
+    rewrite,
+)
 from .._problem import Model, Relation, conditions_along, is_singular, orders, require_conditions
 from .._readings.records import Run
 from .._records import Array
@@ -59,6 +72,17 @@ class Plan:
     curves: Mapping[str, Any]  # the measured inputs, and other known functions of one argument
     unknowns: Unknowns
     values: Array  # of the unknowns: [entry], or [entry, variant] to evaluate many at once
+
+    @cached_property
+    def timed(self) -> list[Function]:
+        """The inputs and tables that the equations and the edges take at the present time."""
+        found = {own: None for expr in (*self.equations, *self.boundary) for own in find(expr, Function)}
+        return [own for own in found if own.name in self.curves and own.arguments == (Coordinate(self.time),)]
+
+    @cached_property
+    def held(self) -> list[Function]:
+        """Those of them that are constant between two switches."""
+        return [own for own in self.timed if is_held(self.curves[own.name])]
 
     def value(self, expr: Expr, known: dict[Expr, Any], other: Callable[[Any], Any] | None = None) -> Any:
         """Evaluate for the unknowns' values; `other` is asked for any other leaf that `known` lacks."""

@@ -109,11 +109,7 @@ class Solver:
         times, span, work = self.grid.times, self.system.span, 0.0
         parts = [self._initial(plan)[None]]
         for first, last in pairwise(self.grid.ends):
-            low, high = sorted(times[[first, last]])
-            # Within its stretch, a switch is always on the same side.
-            nudge = 1e-10 * abs(span) + 8 * np.spacing(abs(high))
-            moments = np.repeat([[times[first]], [low + nudge], [high - nudge]], plan.values.shape[1], axis=1)
-            start, qs = parts[-1][-1], np.vstack([plan.values, moments])
+            start, qs = parts[-1][-1], self.system.parameters(plan.values, times[first], times[last])
             try:
                 part, cost, settled = self._stretch(
                     start, qs, (times[first + 1 : last + 1] - times[first]) / span
@@ -182,7 +178,7 @@ class Solver:
             v = self._initial(replace(plan, values=plan.values[:, None]))[:, 0]
         except Unsolved:
             v = np.ones(system.size)
-        q = np.append(plan.values, [plan.period[0]] * 3)
+        q = system.parameters(plan.values[:, None], plan.period[0], plan.period[0])[:, 0]
         rows = abs(system.jacobian(v, q)[system.marched :]).sum(axis=1)
         rows = np.where(np.isfinite(rows) & (rows > 0), rows, 1.0)
         resolution, longest = self.resolution, self._longest / abs(system.span)
@@ -192,7 +188,7 @@ class Solver:
     def _steady(self, plan: Plan) -> tuple[Array, float]:
         """From the coarser solution if there is one, or from plain shapes."""
         system, space = self.system, self.space
-        qs = np.vstack([plan.values, np.zeros((3, plan.values.shape[1]))])
+        qs = system.parameters(plan.values)
         algebraic = Algebraic(system, np.zeros(0), qs[:, 0])
         for guess in self._guesses(qs[:, 0]):
             if (solved := algebraic.solved(guess, self.resolution.tolerance)) is not None:

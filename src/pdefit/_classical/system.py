@@ -43,7 +43,8 @@ class System:
 
     Where each equation gives one rate, x holds the values at the Gauss points, and z all else: an ODE, or a
     system of index one. Otherwise z holds the highest derivatives and g is the problem as written.
-    The parameters q are the unknowns, then the start of a stretch of time and its first and last moment.
+    The parameters q are the unknowns, then for a stretch of time: its held inputs, its start, and its first
+    and last moment.
     """
 
     def __init__(self, plan: Plan, space: Space, scales: Mapping[str, Scale]) -> None:
@@ -59,9 +60,10 @@ class System:
         self.step_work = 2e-6 + self.size * (4e-7 if plan.space else 2e-7) * (1 + len(dear) / 30)
 
         # A vectorised graph suits a mesh or a table, and a scalar one an ODE.
-        tables = any(function.name in plan.curves for expr in exprs for function in find(expr, Function))
+        functions = {function for expr in exprs for function in find(expr, Function)} - set(plan.held)
+        tables = any(function.name in plan.curves for function in functions)
         kind: Any = ca.MX if plan.space or tables else ca.SX
-        self.t, self.q = kind.sym("t"), kind.sym("q", len(plan.values) + 3)
+        self.t, self.q = kind.sym("t"), kind.sym("q", len(plan.values) + len(plan.held) + 3)
         self.x, self.z = kind.sym("x", self.marched), kind.sym("z", self.size - self.marched)
         self._v = ca.vertcat(self.x, self.z)
         begin, first, last = ca.vertsplit(self.q[-3:])
@@ -89,6 +91,15 @@ class System:
             nodes, weights = quadrature(edges, space.points + 2)
             rows.append(ca.dot(ca.DM(weights), self._at(node.body, nodes, {})) - self._v[-1 - n])
         self.f, self.g = ca.vertcat(kind(0, 1), *slopes), ca.vertcat(kind(0, 1), *rows, *self._joints())
+
+    def parameters(self, values: Array, begin: float = 0.0, end: float = 0.0) -> Array:
+        """q as [entry, variant], for the stretch between those times."""
+        low, high = sorted([begin, end])
+        # Within its stretch, a switch is always on the same side.
+        nudge = min(1e-10 * abs(self.span) + 8 * np.spacing(abs(high)), (high - low) / 2)
+        held = [self.plan.curves[own.name]((low + high) / 2) for own in self.plan.held]
+        own = np.array([*held, begin, low + nudge, high - nudge])
+        return np.vstack([values, np.repeat(own[:, None], values.shape[1], axis=1)])
 
     def _own(self, name: str) -> Index:
         """The coefficients of a state that are stepped in time."""
@@ -123,6 +134,7 @@ class System:
     def _at(self, expr: Expr, x: Array, known: dict[Expr, Any]) -> Any:
         plan = self.plan
         known |= {Coordinate(plan.space): ca.DM(x), Coordinate(plan.time): self._time}
+        known |= {node: self.q[len(plan.values) + n] for n, node in enumerate(plan.held)}
         known |= {node: self._v[-1 - n] for n, node in enumerate(self._integrals)}
         outside = rewrite(expr, lambda node: Coordinate("#integral") if isinstance(node, Integral) else None)
         for state in (state for state in find(outside, State) if state not in known):

@@ -8,11 +8,12 @@ from math import factorial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._notation import Coordinate, Expr, Integral, Number, State
 from .._records import Array
 from .plan import Plan, Request
-from .space import Index, Space, quadrature
+from .space import Index, Space, gauss
 
 _STENCIL = 6
 
@@ -107,7 +108,7 @@ class Reader:
         self._expr, self._points, self._stored = *request, stored
         self._count = max(map(len, request.points.values()), default=1)
         self._samplers: dict[State, Sampler] = {}
-        self._integrals: dict[Integral, tuple[Reader, Array]] = {}
+        self._integrals: dict[Integral, tuple[Reader, sparse.csr_array]] = {}
 
     def __call__(self, plan: Plan, table: Table) -> Array:
         """[point, variant]."""
@@ -147,10 +148,24 @@ class Reader:
         if node not in self._integrals:
             in_space = node.coordinate == plan.space
             edges = table.space.edges if in_space else table.grid.times
-            count = table.space.points + 2 if in_space else 3
-            nodes, weights = quadrature(np.unique(np.clip(edges, node.low, node.high)), count)
-            points = {name: at.repeat(len(nodes)) for name, at in self._points.items()}
-            points[node.coordinate] = np.tile(nodes, self._count)
-            self._integrals[node] = Reader(Request(node.body, points), self._stored), weights
-        reader, weights = self._integrals[node]
-        return weights @ reader(plan, table).reshape(self._count, len(weights), -1)
+            origin = self._points[node.coordinate] if node.moving else np.zeros(self._count)
+            low, high = origin + node.low, origin + node.high
+            owners, nodes, weights = _piecewise(
+                np.unique(edges), low, high, table.space.points + 2 if in_space else 3
+            )
+            points = {name: at[owners] for name, at in self._points.items()} | {node.coordinate: nodes}
+            sums = sparse.csr_array((weights, (owners, np.arange(len(nodes)))), (self._count, len(nodes)))
+            self._integrals[node] = Reader(Request(node.body, points), self._stored), sums
+        reader, sums = self._integrals[node]
+        return np.asarray(sums @ reader(plan, table))
+
+
+def _piecewise(edges: Array, low: Array, high: Array, count: int) -> tuple[Index, Array, Array]:
+    """Gauss points between the edges, over each range: for each its range, place and weight."""
+    first = np.searchsorted(edges, low, "right").clip(1, len(edges) - 1) - 1
+    pieces = np.maximum(np.searchsorted(edges, high).clip(1, len(edges) - 1) - first, 1)
+    owners = np.repeat(np.arange(len(low)), pieces)
+    own = np.arange(len(owners)) + (first - np.cumsum(pieces) + pieces)[owners]
+    left, right = (np.clip(edges[own + side], low[owners], high[owners])[:, None] for side in (0, 1))
+    (nodes, weights), half = gauss(count), (right - left) / 2
+    return owners.repeat(count), (left + half * (nodes + 1)).ravel(), (half * weights).ravel()

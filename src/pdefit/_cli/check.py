@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .._notation import impulses
 from .._problem import Problem, Unknown, free_edges
 from .._readings import Run, read
 from .._report import listing
@@ -30,6 +31,10 @@ def _rows(run: Run) -> Iterator[tuple[str, str]]:
         yield "Unknowns", text
     if model.inputs:
         yield "Inputs", ", ".join(model.inputs)
+    if run.tables:
+        yield "Tables", ", ".join(run.tables)
+    if times := sorted({time for expr in run.expressions for time in impulses(expr).values()}):
+        yield "Impulses", f"at {model.coordinates[-1]} = {', '.join(f'{time:g}' for time in times)}"
     for text in [condition.text for condition in model.conditions] or ["none"]:
         yield "Conditions", text
     if edges := free_edges(model, run.domain):

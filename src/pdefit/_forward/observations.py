@@ -1,14 +1,16 @@
 """All readings of all experiments, in one flat order."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from .._notation import Call, Expr, Parameter, find
 from .._problem import Unknown
 from .._readings import Run, Series
-from .._records import Mask
+from .._records import Array, Mask
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,7 @@ class Observations:
 
     @cached_property
     def expressions(self) -> list[Expr]:
-        """Every equation and condition, and all that the sensors read."""
-        relations = (r.expr for run in self.runs for r in (*run.model.equations, *run.model.conditions))
-        return list(dict.fromkeys([*relations, *(series.expr for series in self.series)]))
+        return list(dict.fromkeys(expr for run in self.runs for expr in run.expressions))
 
     @cached_property
     def holding(self) -> dict[str, list[Expr]]:
@@ -55,7 +55,25 @@ class Observations:
         ]
         return {parameter.name for call in waves for parameter in find(call, Parameter)}
 
+    @cached_property
+    def blurs(self) -> Array:
+        """Each reading's `signed_blur`."""
+        return np.concatenate([[], *(series.signed_blur for series in self.series)])
+
+    @property
+    def uncensored(self) -> "Observations":
+        """With each limit taken as a plain reading."""
+        return self.with_each(lambda own: own if own.sides is None else replace(own, sides=None))
+
+    def same_as(self, other: "Observations") -> bool:
+        return list(map(id, self.series)) == list(map(id, other.series))
+
+    def with_each(self, change: Callable[[Series], Series]) -> "Observations":
+        return Observations([replace(run, series=tuple(map(change, run.series))) for run in self.runs])
+
     def subset(self, chosen: Mask) -> "Observations":
+        if chosen.all():
+            return self
         spans = iter(self.spans)
         series = [
             [s.subset(rows) for s in run.series if (rows := chosen[next(spans)]).any()] for run in self.runs

@@ -25,6 +25,8 @@ from .._notation import (
     add,
     evaluate,
     find,
+    multiply,
+    terms,
 )
 from .._policy import POLICY
 from .._readings import Run
@@ -103,7 +105,7 @@ class _Balance:
     """Adds one experiment's rows: pairs of a weight and a log-ratio that should be zero."""
 
     def __init__(self, run: Run, extent: Extent, rows: list[tuple[float, _Size]]) -> None:
-        self.model, self.extent, self.rows = run.model, extent, rows
+        self.model, self.tables, self.extent, self.rows = run.model, run.tables, extent, rows
         self.measured: dict[str, Array] = {}
         self.centres: dict[str, float] = {}
         self._sizes: dict[Expr, _Size | None] = {}
@@ -114,7 +116,16 @@ class _Balance:
         for series in {series.expr: series for series in run.series}.values():
             if not (isinstance(series.expr, State) and not series.expr.by):
                 values = np.concatenate([s.values for s in run.series if s.expr == series.expr])
-                self.alike(2.0, [self.size(series.expr, 0.5), _size_of(values)])
+                # A calibration curve has a level of its own, and only its changes are the states'.
+                changes = add(*map(self._by_slope, terms(series.expr)))
+                values = values - values.mean() * (changes != series.expr)
+                self.alike(2.0, [self.size(changes, 0.5), _size_of(values)])
+
+    def _by_slope(self, term: Expr) -> Expr:
+        if isinstance(term, Function) and term.name in self.tables and not any(term.orders):
+            arguments, values = self.tables[term.name]
+            return multiply(Number(float(np.ptp(values) / np.ptp(arguments))), term.arguments[0])
+        return term
 
     def _locate(self, state: str, run: Run) -> None:
         """A state's centre and spread, from its readings or else from the values that conditions give it."""
@@ -201,6 +212,10 @@ class _Balance:
                     (1, spread),
                     *((-1, self.length(coordinate, dict(at).get(coordinate))) for coordinate in by),
                 )
+            case Function(name, (argument,), (order,)) if name in self.tables:
+                arguments, values = self.tables[name]
+                self.alike(weight, [self.size(argument, weight), _size_of(arguments - arguments.mean())])
+                return _size_of(values if not order else np.ptp(values) / np.ptp(arguments) ** order)
             case Function(name, arguments, orders):
                 sizes = [self._argument(argument) for argument in arguments]
                 return _combined(

@@ -44,14 +44,15 @@ def without_integrals(expr: Expr, nodes: int = POLICY.quadrature_nodes) -> Expr:
     def rule(node: Expr) -> Expr | None:
         if not isinstance(node, Integral):
             return None
-        count = nodes // 2 if find(node.body, Integral) else nodes
+        count = nodes // 2 if node.moving or find(node.body, Integral) else nodes
+        origin = Coordinate(node.coordinate) if node.moving else Number(0.0)
         body = without_integrals(node.body, count)
         half = (node.high - node.low) / 2
         return add(
             *(
                 multiply(
                     Number(float(half * w)),
-                    fix(body, {node.coordinate: Number(float(node.low + half * (x + 1)))}),
+                    fix(body, {node.coordinate: add(origin, Number(float(node.low + half * (x + 1))))}),
                 )
                 for x, w in zip(*np.polynomial.legendre.leggauss(count), strict=True)
             )

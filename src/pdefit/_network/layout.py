@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from .._errors import InputError, excerpt
-from .._forward.inputs import interpolants
+from .._forward.inputs import events, interpolants
 from .._forward.observations import Observations
 from .._forward.splines import Spline
 from .._forward.unknowns import Unknowns
 from .._notation import Call, Parameter, State, find
 from .._policy import POLICY
 from .._problem import Unknown
-from .._readings import Run
+from .._readings import Input, Run
 from .._records import Array
 from .axes import Axis
 from .balance import Extent, magnitudes
@@ -31,6 +31,7 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
     known = [plain_axes(run, {}) for run in runs]
     cuts = [_cuts(run, axes[-1], own, windows) for run, axes, own in zip(runs, known, turns, strict=True)]
     extents = [_extent(run, axes, len(own) + 1) for run, axes, own in zip(runs, known, cuts, strict=True)]
+    cuts = [with_events(run, own) for run, own in zip(runs, cuts, strict=True)]
     sizes = magnitudes(runs, extents)
     wedges = singular_parts([run.model for run in runs])
     frames = [
@@ -124,6 +125,15 @@ def _cuts(run: Run, axis: Axis, turns: Array, windows: int | None) -> tuple[floa
     return tuple(axis.point(np.linspace(-1, 1, count + 1)[1:-1]).tolist())
 
 
+def with_events(run: Run, cuts: Sequence[float]) -> tuple[float, ...]:
+    """A network is smooth, so a window ends at each jump of an input. Other cuts give way to those."""
+    fixed = events(run) if run.inputs and divisible(run) else np.zeros(0)
+    if not len(fixed):
+        return tuple(cuts)
+    room = np.ptp(run.domain[run.model.coordinates[-1]]) / (len(cuts) + 1) / POLICY.clearly
+    return tuple(sorted([*fixed.tolist(), *(cut for cut in cuts if np.abs(fixed - cut).min() > room)]))
+
+
 def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
     rng = np.random.default_rng(0)
     lengths: dict[str, float | None] = {}
@@ -133,7 +143,18 @@ def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
     lengths[axes[-1].name] = (lengths[axes[-1].name] or 0) / windows or None
     samples = {axis.name: axis.point(rng.uniform(-1, 1, POLICY.samples)) for axis in axes}
     samples |= typical(run.model.region, POLICY.samples, rng)
-    return Extent({axis.name: axis for axis in axes}, samples, lengths, interpolants(run))
+    # No sample would meet an impulse, so a typical one counts as spread over the time scale.
+    spread = {
+        name: Input(
+            np.zeros(1),
+            np.abs(own.values).max(initial=0.0, keepdims=True) / (lengths[axes[-1].name] or 1.0),
+            "hold",
+        )
+        for name, own in run.inputs.items()
+        if own.between == "impulses"
+    }
+    curves = interpolants(replace(run, inputs={**run.inputs, **spread}))
+    return Extent({axis.name: axis for axis in axes}, samples, lengths, curves)
 
 
 def _spline(name: str, unknown: Unknown, runs: Sequence[Run], frames: Sequence[Frame]) -> Spline:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._forward import Observations, Unknowns
+from .._forward.censoring import BLUR, past_limit
 from .._notation import Call, Expr, Number, add, multiply, power, subtract
 from .._policy import POLICY
 from .._readings import Series
@@ -18,9 +19,13 @@ def reading_blocks(observations: Observations, contexts: Sequence[ExperimentCont
     blocks = []
     spans = iter(observations.spans)
     for run, context in zip(observations.runs, contexts, strict=True):
-        alike: dict[Expr, list[tuple[Series, slice]]] = {}
+        alike: dict[Expr, list[tuple[Series, np.ndarray]]] = {}
         for series in run.series:
-            alike.setdefault(_residual(series), []).append((series, next(spans)))
+            span, limited = next(spans), series.censored
+            for expr, mask in ((_residual(series), ~limited), (past_limit(_residual(series)), limited)):
+                if mask.any():
+                    part = series if mask.all() else series.subset(mask)
+                    alike.setdefault(expr, []).append((part, span.start + np.flatnonzero(mask)))
         by_window: list[list[Term]] = [[] for _ in context.frame.windows]
         for expr, members in alike.items():
             points, readings, offsets = _pooled(members, context.unknowns)
@@ -59,15 +64,18 @@ def _residual(series: Series) -> Expr:
 
 
 def _pooled(
-    members: list[tuple[Series, slice]], unknowns: Unknowns
+    members: list[tuple[Series, np.ndarray]], unknowns: Unknowns
 ) -> tuple[dict[str, Array], np.ndarray, np.ndarray | None]:
     columns = [series.coordinates | {READING.name: series.values} for series, _ in members]
+    if members[0][0].censored.any():
+        for own, (series, _) in zip(columns, members, strict=True):
+            own[BLUR.name] = series.signed_blur
     points = {
         name: np.concatenate([own[name] for own in columns])
         for name in columns[0]
         if all(name in c for c in columns)
     }
-    readings = np.concatenate([np.arange(span.start, span.stop) for _, span in members])
+    readings = np.concatenate([rows for _, rows in members])
     if not members[0][0].offset:
         return points, readings, None
     return (

@@ -267,7 +267,7 @@ class ResidualBlock:
         return features
 
     def _function(self, n: int, table: Known, values: Array, node: Function) -> Array:
-        value = partial(evaluate, known=table)
+        value = partial(evaluate, known=table, leaf=partial(self._function, n, table, values))
         unknowns = self.context.unknowns
         if node.name in unknowns.splines:
             return values[unknowns.coefficients[node.name]] @ self._design(n, node, value)

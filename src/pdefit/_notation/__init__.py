@@ -1,7 +1,7 @@
 """Text to a frozen expression tree, and what can be done with such a tree."""
 
 from .calculus import differentiate, fix, free_coordinates, partial
-from .evaluate import evaluate
+from .evaluate import CENSORED, evaluate
 from .parse import RESERVED, Parsed, Scope, parse, parse_number
 from .syntax import respelled, survey
 from .tree import (
@@ -21,15 +21,18 @@ from .tree import (
     add,
     find,
     fixed_at,
+    impulses,
     multiply,
     normal,
     power,
     rewrite,
     subtract,
     terms,
+    trailing_mean,
 )
 
 __all__ = [
+    "CENSORED",
     "ONE",
     "RESERVED",
     "ZERO",
@@ -53,6 +56,7 @@ __all__ = [
     "fix",
     "fixed_at",
     "free_coordinates",
+    "impulses",
     "multiply",
     "normal",
     "parse",
@@ -64,4 +68,5 @@ __all__ = [
     "subtract",
     "survey",
     "terms",
+    "trailing_mean",
 ]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from .evaluate import CENSORED, CENSORED_SLOPE
 from .tree import (
     MINUS_ONE,
     ONE,
@@ -48,6 +49,7 @@ _SLOPES: dict[str, Callable[[Expr], Expr]] = {
     "erf": lambda s: _gaussian(s, 1),
     "erfc": lambda s: _gaussian(s, -1),
     "step": lambda s: ZERO,
+    CENSORED: lambda s: Call(CENSORED_SLOPE, (s,)),
 }
 
 

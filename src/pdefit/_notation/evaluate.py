@@ -19,6 +19,24 @@ def _special(name: str) -> Callable[[Any], Any]:
     return call
 
 
+def _censored(z: Any, slope: bool = False) -> Any:
+    """The residual whose square is minus twice the log chance of a reading past a limit, or its slope.
+
+    The model is z standard deviations on the near side of that limit.
+    """
+    from scipy.special import log_ndtr
+
+    z = np.clip(z, -_FAR, None)
+    log_chance = log_ndtr(-z)
+    residual = np.sqrt(-2 * log_chance)
+    if not slope:
+        return residual
+    # Far out, the two large logarithms would cancel.
+    return np.where(z < _FAR**2, np.exp(-(z**2) / 2 - log_chance) / np.sqrt(2 * np.pi) / residual, 1.0)
+
+
+_FAR = 30.0  # standard deviations, beyond which a chance rounds to zero
+CENSORED, CENSORED_SLOPE = "#censored", "#censored slope"
 BUILT_IN: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "abs")},
     **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh")},
@@ -27,6 +45,8 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     "min": np.minimum,
     "max": np.maximum,
     "step": lambda s: np.heaviside(s, 0.5),
+    CENSORED: _censored,
+    CENSORED_SLOPE: lambda z: _censored(z, slope=True),
 }
 
 

@@ -26,6 +26,7 @@ from .tree import (
     State,
     add,
     find,
+    impulse,
     multiply,
     normal,
     power,
@@ -49,6 +50,7 @@ class Scope:
     definitions: Mapping[str, str] = field(default_factory=dict)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # where integrals run
     region: tuple[str, ...] = ()  # the coordinates of a region, which has named boundaries and a normal
+    tables: tuple[str, ...] = ()  # functions of one argument
 
 
 class Parsed(NamedTuple):
@@ -139,6 +141,10 @@ class _Builder:
                 return multiply(*(self.factor(n, divide) for n, divide in operands(node, ast.Mult, ast.Div)))
             case ast.BinOp(left, ast.Pow(), right):
                 return power(self.build(left), self.build(right))
+            case ast.Call(ast.Name(name), [argument], []) if name in self.scope.tables:
+                return Function(name, (self.build(argument),), (0,))
+            case ast.Call(ast.Name("delta"), [argument], []) if not self.declares("delta"):
+                return self.impulse(self.build(argument))
             case ast.Call(ast.Name(name), arguments, []) if name in RESERVED:
                 return self.call(name, arguments)
             case ast.Call(ast.Name(name), arguments, keywords) if self.scope.region and (
@@ -148,7 +154,7 @@ class _Builder:
             case ast.Call(ast.Name(name), [], keywords) if keywords:
                 return self.at(self.name(name), keywords)
             case ast.Call(ast.Name(name)):
-                if name not in self.scope.names and name not in self.scope.definitions:
+                if not self.declares(name):
                     self.name(name, RESERVED)
                 raise self.error(
                     f"'{name}(' needs named positions, as in {name}(x=0). For a product write {name}*(."
@@ -156,6 +162,19 @@ class _Builder:
         raise self.error(
             "this is not an expression. Look for a stray comma or operator; decimals take a point."
         )
+
+    def declares(self, name: str) -> bool:
+        return name in self.scope.names or name in self.scope.definitions
+
+    def impulse(self, argument: Expr) -> Expr:
+        time = self.scope.coordinates[-1] if len(self.scope.coordinates) == 1 else "t"
+        slope, start = differentiate(argument, time), fix(argument, {time: Number(0.0)})
+        if not (isinstance(slope, Number) and slope.value and isinstance(start, Number)):
+            raise self.error(
+                f"delta() takes a known time, as in delta({time} - 12). For an unknown time or a place, "
+                "write a narrow bell such as exp(-(s/w)^2)/(w*sqrt(pi))."
+            )
+        return multiply(Number(1 / abs(slope.value)), impulse(-start.value / slope.value + 0.0, time))
 
     def factor(self, node: ast.expr, divide: bool) -> Expr:
         return self.checked(power(self.build(node), MINUS_ONE)) if divide else self.build(node)
@@ -170,6 +189,8 @@ class _Builder:
             return Coordinate(name)
         if name in ("pi", "π"):
             return Number(math.pi)
+        if name in scope.tables:
+            raise self.error(f"'{name}' is a table, and takes one argument, as in {name}(u).")
         if name in RESERVED:
             use = (
                 "only as a position, as in u(x=inf)" if name == "inf" else f"with brackets, as in {name}(...)"

@@ -81,7 +81,7 @@ class State(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Function(Expr):
-    """An unknown function or a measured input, differentiated `orders[i]` times by argument i."""
+    """An unknown function, a table or an input, differentiated `orders[i]` times by argument i."""
 
     name: str
     arguments: tuple[Expr, ...]
@@ -153,6 +153,7 @@ class Integral(Expr):
     coordinate: str
     low: float
     high: float
+    moving: bool = False  # whether the limits count from each point's own coordinate
 
     @property
     def children(self) -> tuple[Expr, ...]:
@@ -165,6 +166,7 @@ class Integral(Expr):
 ZERO = Number(0.0)
 ONE = Number(1.0)
 MINUS_ONE = Number(-1.0)
+_IMPULSE = "#delta "
 
 Node = TypeVar("Node", bound=Expr)
 
@@ -211,6 +213,21 @@ def power(base: Expr, exponent: Expr) -> Expr:
 def normal(coordinate: str) -> Coordinate:
     """A component of a boundary's outward normal. It travels with the points, as a coordinate."""
     return Coordinate(f"#normal {coordinate}")
+
+
+def impulse(time: float, coordinate: str) -> Function:
+    """A unit impulse. It is an input, whose name holds its time."""
+    return Function(f"{_IMPULSE}{time!r}", (Coordinate(coordinate),), (0,))
+
+
+def impulses(expr: Expr) -> dict[str, float]:
+    """The time of each unit impulse, by its name."""
+    names = (own.name for own in find(expr, Function) if own.name.startswith(_IMPULSE))
+    return {name: float(name.removeprefix(_IMPULSE)) for name in names}
+
+
+def trailing_mean(expr: Expr, coordinate: str, width: float) -> Expr:
+    return multiply(Number(1 / width), Integral(expr, coordinate, -width, 0.0, moving=True))
 
 
 def terms(expr: Expr) -> tuple[Expr, ...]:

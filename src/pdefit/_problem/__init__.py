@@ -11,8 +11,8 @@ from .completeness import (
 )
 from .file import read_problem
 from .model import Model, Relation, Sensor
-from .parts import Column, Data, Experiment, Settings, Unknown
-from .problem import Problem
+from .parts import Column, Data, Experiment, Lookup, Settings, Unknown
+from .problem import Problem, declared_name
 from .sampling import MAX_VALUES, sample_points, sample_reads
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Column",
     "Data",
     "Experiment",
+    "Lookup",
     "Model",
     "Problem",
     "Relation",
@@ -27,6 +28,7 @@ __all__ = [
     "Settings",
     "Unknown",
     "conditions_along",
+    "declared_name",
     "free_edges",
     "is_singular",
     "orders",

@@ -10,13 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from .parts import Data
+from .parts import Data, Lookup
 
 
 def plain(value: Any) -> Any:
     """Dataclasses become tables without their defaults; infinities and dates become texts."""
     if isinstance(value, Data) and value.file is not None:
         value = dataclasses.replace(value, file=_source(value.file))
+    if isinstance(value, Lookup):
+        source = {} if value.file is None else {"file": _source(value.file)}
+        return {**source, "from": plain(value.argument), "to": plain(value.to)}
     if dataclasses.is_dataclass(value):
         entries = ((field, plain(getattr(value, field.name))) for field in dataclasses.fields(value))
         return {field.name: entry for field, entry in entries if entry != plain(_default(field))}

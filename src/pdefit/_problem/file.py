@@ -34,6 +34,9 @@ def read_problem(path: str | PathLike[str]) -> Problem:
     try:
         if "mesh" in check.table(entries.get("region", {}), "[region]"):
             entries["region"]["mesh"] = path.parent / check.text(entries["region"]["mesh"], "[region]: mesh")
+        for name, entry in check.table(entries.get("tables", {}), "[tables]").items():
+            if "file" in check.table(entry, f"The table '{name}'"):
+                entry["file"] = path.parent / check.text(entry["file"], f"The table '{name}': file")
         for n, entry in enumerate(entries["data"], 1):
             if "file" in check.table(entry, f"[[data]] entry {n}"):
                 entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")

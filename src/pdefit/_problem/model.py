@@ -19,6 +19,7 @@ from .._notation import (
     find,
     fix,
     free_coordinates,
+    impulses,
     normal,
     parse,
     rewrite,
@@ -71,6 +72,10 @@ class Model:
             raise InputError(
                 f"A column reads {excerpt(text)}, but only conditions know boundaries and their normals. "
                 "Give the sensor's position, and a derivative along a coordinate."
+            )
+        if impulses(parsed.expr):
+            raise InputError(
+                f"A column reads {excerpt(text)}, but delta() belongs in equations and conditions."
             )
         position = {**(at or {}), **(parsed.positions[0] if len(parsed.positions) == 1 else {})}
         expr = fix(parsed.expr, position)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import InputError
+from .._notation import parse_number
 from . import checking as check
 from .checking import Edge
 
@@ -75,14 +76,18 @@ class Column:
     at: Mapping[str, float | str] = field(default_factory=dict)
     scale: float = 1.0
     shift: float = 0.0
-    sigma: float | None = None
+    sigma: float | str | None = None  # a standard deviation, or the column that holds one for each reading
     noise: str = "absolute"
+    limits: tuple[float, float] | None = None  # a reading at or past one says only that
+    window: float | None = None  # the time over which a reading is the mean, and which ends at it
+    between: str = "smooth"  # of an input: or "hold", or "impulses"
 
     def __post_init__(self) -> None:
         if (self.reads is None) == (self.input is None):
             raise InputError('give either reads, as in reads = "u(x=0.1)", or input, as in input = "I".')
         check.text(self.reads or self.input, "reads or input")
-        check.choice(self.noise, "noise", "absolute", "relative")
+        check.choice(self.noise, "noise", "absolute", "relative", "counts")
+        check.choice(self.between, "between", "smooth", "hold", "impulses")
         at = {
             k: v if isinstance(v, str) else check.number(v, f"at.{k}")
             for k, v in check.table(self.at, "at").items()
@@ -92,8 +97,58 @@ class Column:
         )
         if self.scale == 0:
             raise check.refuse("scale", 0, "other than zero")
-        if self.sigma is not None:
+        if self.sigma is not None and not _names_column(self.sigma):
             check.assign(self, sigma=check.number(self.sigma, "sigma", positive=True))
+        if self.window is not None:
+            check.assign(self, window=check.number(self.window, "window", positive=True))
+        if self.limits is not None:
+            ends = check.pair(self.limits, "limits", "[low, high]")
+            low, high = (check.number(end, "An end of limits", finite=False) for end in ends)
+            if not low < high:
+                raise check.refuse("limits", self.limits, "[low, high] with low below high")
+            check.assign(self, limits=(low, high))
+        if self.input and (self.limits or self.window):
+            raise InputError("limits and window belong to readings, and not to an input.")
+        if self.reads and self.between != "smooth":
+            raise InputError('between belongs to an input, as in { input = "I", between = "hold" }.')
+        if self.noise == "counts" and (self.sigma or self.limits or self.shift or self.scale != 1):
+            raise InputError(
+                "counts have a noise of their own, and take no sigma, limits, scale or shift. "
+                "Put any factor in reads."
+            )
+
+
+def _names_column(sigma: Any) -> bool:
+    """A text such as `0.1/sqrt(12)` is a number."""
+    try:
+        if isinstance(sigma, str):
+            parse_number(sigma)
+    except InputError:
+        return True
+    return False
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A tabulated function: two columns of a table, or two arrays."""
+
+    argument: Any  # `from` in a problem file
+    to: Any
+    file: Any = None
+
+    @classmethod
+    def of(cls, entry: Any, where: str) -> "Lookup":
+        if isinstance(entry, cls):
+            return entry
+        keys = check.table(entry, where)
+        check.known_keys(keys, ["file", "from", "to"], where)
+        named = [isinstance(keys.get(key), str) for key in ("from", "to")]
+        if not {"from", "to"} <= set(keys) or named != [keys.get("file") is not None] * 2:
+            raise InputError(
+                f'{where} needs a file and two of its columns, as in {{ file = "ocv.csv", from = "c", '
+                'to = "U" }; or from and to as lists of numbers.'
+            )
+        return cls(keys["from"], keys["to"], keys.get("file"))
 
 
 @dataclass(frozen=True)
@@ -111,7 +166,10 @@ class Data:
     missing: Sequence[float | str] = ()  # what the logger writes for no value, such as -9999
     replicates: Sequence[str] = ()  # columns that only tell repeats of one measurement apart
     sheet: str | None = None  # of an Excel workbook
-    axes: Sequence[str] = ()  # a field's coordinate vectors, in the order of its axes
+    # A field's coordinate vectors in the order of its axes; or, for images, each axis with its spacing.
+    axes: Sequence[str] | Mapping[str, float] = ()
+    reads: str | None = None  # what the pixels of images read
+    by: str | None = None  # the column whose values name the experiments
 
     def __post_init__(self) -> None:
         columns = {
@@ -124,7 +182,7 @@ class Data:
         check.assign(
             self, where=check.table(self.where, "where"), exclude=check.table(self.exclude, "exclude")
         )
-        for key in ("experiment", "date_format", "sheet"):
+        for key in ("experiment", "date_format", "sheet", "reads", "by"):
             if getattr(self, key) is not None:
                 check.text(getattr(self, key), key)
         if self.decimal is not None:
@@ -134,8 +192,14 @@ class Data:
             self,
             missing=tuple(m if isinstance(m, str) else check.number(m, "missing") for m in markers),
             replicates=check.texts(self.replicates, "replicates"),
-            axes=check.texts(self.axes, "axes"),
+            axes={k: check.number(v, f"The spacing of {k}", positive=True) for k, v in self.axes.items()}
+            if isinstance(self.axes, Mapping)
+            else check.texts(self.axes, "axes"),
         )
+        if self.by and self.experiment:
+            raise InputError("by names the experiments, so there can be no experiment too. Keep one.")
+        if self.reads and not isinstance(self.axes, Mapping):
+            raise InputError("reads belongs to images, with axes = { t = 0.05, x = 0.25 }. Use columns.")
 
 
 @dataclass(frozen=True)

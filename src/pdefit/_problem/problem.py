@@ -12,7 +12,7 @@ from .._notation import Coordinate, Expr, Function, Number, Parameter, Scope, St
 from . import checking as check
 from .export import plain
 from .model import Model, condition, constrains, equation, plain_names
-from .parts import Data, Experiment, Settings, Unknown, constants
+from .parts import Data, Experiment, Lookup, Settings, Unknown, constants
 from .sampling import sample_points, sample_reads
 
 _USUAL_COORDINATES = ("x", "y", "z", "r", "t")
@@ -32,6 +32,7 @@ class Problem:
     region: Any = None  # a table of shapes or a mesh, for a part that is not a box
     constants: Mapping[str, float | str] = field(default_factory=dict)
     definitions: Mapping[str, str] = field(default_factory=dict)
+    tables: Mapping[str, Any] = field(default_factory=dict)  # each becomes a Lookup
     data: Any = ()  # becomes a tuple of Data
     experiments: Mapping[str, Any] = field(default_factory=dict)  # each becomes an Experiment
     simulate: Mapping[str, Any] = field(default_factory=dict)
@@ -57,6 +58,10 @@ class Problem:
                 name: check.text(str(entry), f"The definition '{name}'")
                 for name, entry in check.table(self.definitions, "[definitions]").items()
             },
+            tables={
+                name: Lookup.of(entry, f"The table '{name}'")
+                for name, entry in check.table(self.tables, "[tables]").items()
+            },
             data=_entries(self.data),
             experiments={
                 name: check.build(Experiment, entry, f"[experiments.{name}]")
@@ -75,16 +80,16 @@ class Problem:
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        """The parsed problem, for each experiment by name."""
-        names = [entry.experiment for entry in self.data]
-        if len(names) > 1 and None in names:
+        """The parsed problem, for each experiment by name. Those that a column names are not yet known."""
+        names = [entry.experiment for entry in self.data if not entry.by]
+        if len(self.data) > 1 and None in names:
             raise InputError(
                 "With several [[data]] entries, each needs an experiment name. "
                 "Give one name to files of the same run, and different names to different runs."
             )
         named = [name for name in dict.fromkeys(names) if name]
         for name in self.experiments:
-            if self.data and name not in named:
+            if self.data and len(names) == len(self.data) and name not in named:
                 raise InputError(
                     f"[experiments.{name}] has no [[data]] entry of that name.{suggestion(name, named)}"
                 )
@@ -151,7 +156,7 @@ class Problem:
                 )
         domain |= bounds
         given = {**self.constants, **own.constants}
-        entries = [entry for entry in self.data if (entry.experiment or "") == experiment]
+        entries = [entry for entry in self.data if entry.by or (entry.experiment or "") == experiment]
         inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
         replaced = {_subject(text) for text in own.conditions}
         texts = [*(text for text in self.conditions if _subject(text) not in replaced), *own.conditions]
@@ -161,6 +166,7 @@ class Problem:
                 "a constant": given,
                 "a definition": self.definitions,
                 "an input": inputs,
+                "a table": self.tables,
                 "a state": self.states,
                 "a coordinate": domain,
             }
@@ -186,7 +192,7 @@ class Problem:
                 raise InputError(
                     f"The periodic coordinate '{name}' needs its range. Add {name} = [low, high] to [domain]."
                 )
-        scope = Scope(coordinates, names, self.definitions, ranges, tuple(bounds))
+        scope = Scope(coordinates, names, self.definitions, ranges, tuple(bounds), tuple(self.tables))
         equations = tuple(equation(text, scope) for text in self.equations)
         if len(states) != len(equations):
             raise _miscount(states, self.equations, [name for name in declared if name not in states])
@@ -238,6 +244,11 @@ class Problem:
         if len(coordinates) - ("t" in coordinates) > 3:
             raise InputError(f"The coordinates are {', '.join(coordinates)}. The limit is three and t.")
         return coordinates, (*found, *self.states)
+
+
+def declared_name(label: str) -> str:
+    """`h` for `h[run1]`."""
+    return label.partition("[")[0]
 
 
 def _region_table(entries: Any) -> Any:

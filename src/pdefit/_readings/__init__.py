@@ -1,7 +1,8 @@
 """Files and frames to the readings of each experiment."""
 
 from .experiments import read
+from .groups import by_column
 from .points import read_points
-from .records import Readings, Run, Series
+from .records import Input, Readings, Run, Series
 
-__all__ = ["Readings", "Run", "Series", "read", "read_points"]
+__all__ = ["Input", "Readings", "Run", "Series", "by_column", "read", "read_points"]

@@ -29,7 +29,7 @@ def on_readings(table: Table, meanings: Iterable[Meaning]) -> list[str]:
     for meaning in meanings:
         column = meaning.column
         subject = f"The input {column.input}" if column.input else column.reads
-        alike.setdefault((subject, _conversion(column)), []).append(meaning.index)
+        alike.setdefault((subject, _conversion(column) + _manner(column)), []).append(meaning.index)
     return [
         f"{subject} is read from {_columns(table, indices)}{conversion}."
         for (subject, conversion), indices in alike.items()
@@ -56,6 +56,16 @@ def _columns(table: Table, indices: Sequence[int]) -> str:
     if len(indices) <= 12:
         return listing(map(table.describe, indices))
     return f"{len(indices)} columns from {table.describe(indices[0])} to {table.describe(indices[-1])}"
+
+
+def _manner(column: Column) -> str:
+    parts = [
+        {"hold": "held until the next row", "impulses": "each row an impulse"}.get(column.between),
+        column.window and f"as the mean over the {column.window:g} before each reading",
+        column.noise == "counts" and "as counts",
+        isinstance(column.sigma, str) and f"with standard deviations from '{column.sigma}'",
+    ]
+    return "".join(f", {part}" for part in parts if part)
 
 
 def _conversion(column: Column) -> str:

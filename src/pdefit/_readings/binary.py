@@ -29,12 +29,12 @@ def read_binary(path: Path, kind: str, entry: Data, measured: Measured) -> Table
             case "NetCDF":
                 return _read_netcdf(path, measured)
             case "MATLAB":
-                return from_arrays(str(path), _read_matlab(path), measured, entry.axes)
+                return from_arrays(str(path), _read_matlab(path), measured, tuple(entry.axes))
         with path.open("rb") as file:
             arrays = np.load(file, allow_pickle=False)
             if isinstance(arrays, np.ndarray):
                 return from_matrix(str(path), arrays)
-            return from_arrays(str(path), arrays, measured, entry.axes)
+            return from_arrays(str(path), arrays, measured, tuple(entry.axes))
     except InputError:
         raise
     except ImportError as error:

@@ -8,12 +8,12 @@ import numpy as np
 
 from .._errors import InputError
 from .._problem import Column, Data, Model, Sensor
-from .._records import Array
+from .._records import ROUNDING, Array
 from . import account
 from .account import Remark
 from .dates import Stamps, check_steady, is_dated, stamps
 from .headers import check_not_serial, find_columns, find_sensors, settle
-from .meanings import Meaning, matches, stated
+from .meanings import Meaning, matches, one_column, stated
 from .names import split_unit
 from .repeats import without_copies
 from .selection import select
@@ -29,6 +29,8 @@ class Channel(NamedTuple):
     sensor: Sensor | None  # None for an input
     points: Mapping[str, Array]
     values: Array
+    sigma: Array | None = None
+    sides: Array | None = None  # as in a Series
 
 
 class Unit(NamedTuple):
@@ -49,7 +51,16 @@ class Source(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_source(entry: Data, model: Model, forward: bool) -> Source:
+class Selected(NamedTuple):
+    """The rows that `where` and `exclude` leave, and what the columns mean."""
+
+    table: Table
+    axes: dict[str, list[Meaning]]
+    meanings: list[Meaning]
+    notes: list[str]
+
+
+def selected(entry: Data, model: Model, forward: bool) -> Selected:
     def measured(names: Sequence[str]) -> list[int]:
         keys = [key for key, column in entry.columns.items() if column.reads not in model.coordinates]
         return [index for key in keys for index in matches(key, names)]
@@ -58,6 +69,12 @@ def read_source(entry: Data, model: Model, forward: bool) -> Source:
     axes, meanings = _interpret(table, entry, model, forward)
     indices = {name: [meaning.index for meaning in own] for name, own in axes.items()}
     table, dropped = select(table, entry, indices)
+    return Selected(table, axes, meanings, dropped)
+
+
+def read_source(entry: Data, model: Model, forward: bool) -> Source:
+    table, axes, meanings, dropped = selected(entry, model, forward)
+    indices = {name: [meaning.index for meaning in own] for name, own in axes.items()}
     dated = "t" in axes and is_dated(table, indices["t"][0], entry.date_format)
     times = stamps(table, indices["t"], entry.date_format) if dated else None
     if times:
@@ -66,6 +83,7 @@ def read_source(entry: Data, model: Model, forward: bool) -> Source:
         name: times.ticks if times and name == "t" else _scaled(table, own[0]) for name, own in axes.items()
     }
     used = {meaning.index for meaning in meanings}.union(*indices.values())
+    used |= {_sigma_column(own, table) for own in meanings if isinstance(own.column.sigma, str)}
     ignored = [index for index in range(len(table.headers)) if index not in used]
 
     channels, remarks = zip(
@@ -88,7 +106,7 @@ def _interpret(
     table: Table, entry: Data, model: Model, forward: bool
 ) -> tuple[dict[str, list[Meaning]], list[Meaning]]:
     """The columns of each coordinate, and of sensors and inputs. Headers fill what `columns` leaves open."""
-    columns = entry.columns
+    columns = {entry.reads: Column(entry.reads), **entry.columns} if entry.reads else entry.columns
     if forward:  # the sensors' columns may be just what a simulation is about to make
         columns = {
             key: column for key, column in columns.items() if column.input or matches(key, table.headers)
@@ -107,6 +125,7 @@ def _interpret(
             check_not_serial(table, found[0])
     if not meanings:
         taken = {*given, *(meaning.index for own in axes.values() for meaning in own)}
+        taken |= set(matches(entry.by, table.headers) if entry.by else ())
         meanings = find_sensors(table, model, taken, axes)
     return {name: axes[name] for name in model.coordinates if name in axes}, meanings
 
@@ -133,7 +152,9 @@ def _channel(
 ) -> tuple[Channel, list[Remark]]:
     sensor, free = _needs(meaning, model, table)
     label = table.label(meaning.index)
-    values = _scaled(table, meaning)
+    values, sides = (
+        _bounded(table, meaning) if sensor else (_scaled(table, meaning), np.zeros(len(table.rows)))
+    )
     remarks = []
     kept = np.ones(len(values), bool)
 
@@ -162,6 +183,9 @@ def _channel(
                 f"{table.place(other_sign[0], meaning.index)}: relative noise needs readings of one sign. "
                 'Drop these rows with exclude, or remove noise = "relative".'
             )
+    if meaning.column.noise == "counts":
+        wrong = kept & ((values < 0) | (values != np.round(values)) | (sides != 0))
+        _require(~wrong, table, meaning.index, "a count must be a whole number, zero or above")
     rows = np.flatnonzero(kept)
     points = {name: coordinates[name] for name in free}
     if sensor:
@@ -169,7 +193,49 @@ def _channel(
         rows, repeats = without_copies(table, meaning.index, rows, points, values, others, ignored, entry)
         remarks += repeats
     points = {name: column[rows] for name, column in points.items()}
-    return Channel(label, meaning.column, sensor, points, values[rows]), remarks
+    if len(limited := rows[sides[rows] != 0]):
+        cells = numbered(table.row_word, table.rows[limited])
+        remarks.append(Remark("Taken only as at or past a limit", cells, meaning.index))
+    sigma = _sigma(table, meaning, rows, sides) if sensor else None
+    own = sides[rows] if len(limited) else None
+    return Channel(label, meaning.column, sensor, points, values[rows], sigma, own), remarks
+
+
+def _bounded(table: Table, meaning: Meaning) -> tuple[Array, Array]:
+    """The readings, with those past a limit put at it, and their sides."""
+    column, (numbers, sides) = meaning.column, table.bounded(meaning.index)
+    values, sides = numbers * column.scale + column.shift, sides * np.sign(column.scale)
+    if column.limits:
+        low, high = column.limits
+        slack = ROUNDING**2 * np.abs(values)  # which scaling may cost
+        sides = np.select([sides != 0, values - slack <= low, values + slack >= high], [sides, -1, 1], 0.0)
+        values = values.clip(low, high)
+    return values, sides
+
+
+def _sigma_column(meaning: Meaning, table: Table) -> int:
+    return one_column(str(meaning.column.sigma), table, "sigma")
+
+
+def _sigma(table: Table, meaning: Meaning, rows: np.ndarray, sides: Array) -> Array | None:
+    column = meaning.column
+    if not isinstance(column.sigma, str):
+        return None if column.sigma is None else np.full(len(rows), column.sigma)
+    index = _sigma_column(meaning, table)
+    # A column is in the file's own units, and a share has none.
+    sigma = table.numbers(index) * (1.0 if column.noise == "relative" else abs(column.scale))
+    # A reading below a limit often has none stated, and is as noisy as the finest that has.
+    sigma[np.isnan(sigma) & (sides != 0)] = np.min(sigma, where=sigma > 0, initial=np.inf)
+    usable = ((sigma > 0) & np.isfinite(sigma)) | ~np.isin(np.arange(len(sigma)), rows)
+    _require(usable, table, index, "each reading needs a standard deviation above zero")
+    return sigma[rows]
+
+
+def _require(met: np.ndarray, table: Table, index: int, rule: str) -> None:
+    if not met.all():
+        raise InputError(
+            f"{table.place(int(np.argmin(met)), index)}: {rule}. Correct it, or exclude the row."
+        )
 
 
 def _units(table: Table, meanings: list[Meaning], model: Model, dated: bool) -> tuple[Unit, ...]:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,11 +12,13 @@ import numpy as np
 
 from .._errors import InputError
 from .._problem import Data, Model, Problem
-from .._records import Array
 from . import extent
 from .cf import is_gregorian
 from .channels import Source, Unit, read_source
 from .dates import Stamps
+from .groups import by_column
+from .inputs import measured_input, with_impulses
+from .lookups import describe_lookup, read_lookup
 from .names import known_unit
 from .records import Readings, Run, Series
 from .sensors import as_series, by_position, describe
@@ -32,18 +35,30 @@ def read(problem: Problem, *, forward: bool = False) -> Readings:
         raise InputError(
             'There are no readings to fit. Add a [[data]] entry with file = "readings.csv", or pass data.'
         )
-    runs, understood, units = [], [], []
+    problem, groups, grouping = by_column(problem, forward)
+    tables = {name: read_lookup(name, own) for name, own in problem.tables.items()}
+    runs, units, understood = [], [], [*(describe_lookup(*item) for item in tables.items()), *grouping]
+    entries: dict[str, list[Data]] = {}
+    for entry in problem.data:
+        entries.setdefault(entry.experiment or "", []).append(entry)
     for name, model in problem.models.items():
-        entries = [entry for entry in problem.data if (entry.experiment or "") == name]
-        sources = [read_source(e, model, forward) for e in entries if not forward or _helps_forward(e, model)]
+        needed = [entry for entry in entries.get(name, []) if not forward or _helps_forward(entry, model)]
+        sources = [read_source(entry, model, forward) for entry in needed]
         units += [unit for source in sources for unit in source.units]
         _check_units(units)
-        run, notes = _run(model, sources, forward)
-        runs.append(run)
-        understood += notes
+        units = list({unit[:2]: unit for unit in reversed(units)}.values())[::-1]
+        run, notes = _run(model, sources, forward, groups.get(name, ""))
+        runs.append(replace(run, tables=tables))
+        # Of many experiments from one file, the first shows how all were read.
+        like_the_first = name in groups and name != next(iter(groups))
+        understood += [note for note in notes if not like_the_first or _of_cells(note)]
     if spelled := listing(dict.fromkeys(f"{unit.quantity} in {unit.unit}" for unit in units), 60):
         understood.append(f"Numbers are taken as written, so the results are in these units too: {spelled}.")
     return Readings(_with_unique_names(runs), tuple(understood))
+
+
+def _of_cells(note: str) -> bool:
+    return bool(re.search(r": (Left out (?!the columns)|Taken only)", note))
 
 
 def _helps_forward(entry: Data, model: Model) -> bool:
@@ -66,14 +81,14 @@ def _check_units(units: Sequence[Unit]) -> None:
             )
 
 
-def _run(model: Model, sources: list[Source], forward: bool) -> tuple[Run, list[str]]:
+def _run(model: Model, sources: list[Source], forward: bool, instrument: str) -> tuple[Run, list[str]]:
     sources, seconds, origin = _on_one_clock(sources)
     given = _given_ranges(model, seconds)
-    inputs = {name: _input(name, sources) for name in model.inputs}
+    inputs = {name: measured_input(name, sources) for name in model.inputs}
     usable = extent.within_inputs(given, model, inputs)
     series, notes = [], []
     for source in sources:
-        whole = as_series(source.channels, source.offsets)
+        whole = as_series(source.channels, source.offsets, model.coordinates[-1], instrument)
         extent.require_inside(whole, model)
         cropped = [extent.crop(one, usable, model.scope.region) for one in whole]
         own = [sensor for one in cropped if len(one.values) for sensor in by_position(one)]
@@ -100,7 +115,7 @@ def _run(model: Model, sources: list[Source], forward: bool) -> tuple[Run, list[
     ranges = ", ".join(f"{name} from {low:.10g} to {high:.10g}" for name, (low, high) in domain.items())
     prefix = f"{model.experiment}: " if model.experiment else ""
     notes += [f"{prefix}{note}" for note in (*origin, f"The domain is {ranges}.")]
-    return Run(model, domain, () if forward else tuple(series), inputs), notes
+    return with_impulses(Run(model, domain, () if forward else tuple(series), inputs)), notes
 
 
 def _on_one_clock(
@@ -179,29 +194,6 @@ def _given_ranges(model: Model, seconds: Callable[[dt.datetime], float] | None) 
             )
         ranges[name] = (low, high)
     return ranges
-
-
-def _input(name: str, sources: Sequence[Source]) -> tuple[Array, Array]:
-    channels = [channel for source in sources for channel in source.channels if channel.column.input == name]
-    if len(channels) > sum(any(c.column.input == name for c in s.channels) for s in sources):
-        raise InputError(
-            f"The columns {listing(c.header for c in channels)} all give the input '{name}'. Keep one."
-        )
-    times = np.concatenate([points for channel in channels for points in channel.points.values()])
-    order = np.argsort(times, kind="stable")
-    times, values = times[order], np.concatenate([channel.values for channel in channels])[order]
-    distinct, first = np.unique(times, return_index=True)
-    if len(distinct) < 2:
-        raise InputError(
-            f"The input '{name}' needs values at two times or more, in column '{channels[0].header}'. "
-            "Add them, or make it a constant."
-        )
-    # Two values at one time are how a table writes a step: the second takes over just after.
-    last = np.append(first[1:], len(times)) - 1
-    steps = np.flatnonzero(values[first] != values[last])
-    steps = steps[steps < len(distinct) - 1]
-    after = distinct[steps] + 1e-4 * np.diff(distinct)[steps]
-    return np.insert(distinct, steps + 1, after), np.insert(values[first], steps + 1, values[last[steps]])
 
 
 def _with_unique_names(runs: list[Run]) -> tuple[Run, ...]:

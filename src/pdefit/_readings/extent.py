@@ -9,12 +9,11 @@ import numpy as np
 from .._errors import InputError
 from .._notation import Number, State, find
 from .._problem import Model
-from .._records import Array
-from .records import Series
-from .sensors import fixed_places, spell
+from .records import Input, Series
+from .sensors import fixed_places, reach_back, spell
 
 Ranges = dict[str, tuple[float, float]]
-Inputs = Mapping[str, tuple[Array, Array]]
+Inputs = Mapping[str, Input]
 
 
 def _slack(low: float, high: float) -> float:
@@ -28,8 +27,8 @@ def within_inputs(given: Ranges, model: Model, inputs: Inputs) -> Ranges:
     along = model.coordinates[-1]
     low, high = given[along]
     required = [end for end in (low, high, *model.positions(along)) if math.isfinite(end)]
-    for name, (times, _) in inputs.items():
-        first, last = float(times[0]), float(times[-1])
+    for name, own in inputs.items():
+        first, last = own.span
         slack = _slack(first, last)
         for end in required:
             if not first - slack <= end <= last + slack:
@@ -51,6 +50,8 @@ def crop(series: Series, ranges: Ranges, checked: Collection[str] = ()) -> Serie
     for name, (low, high) in ranges.items():
         slack = math.inf if name in checked else _slack(low, high)
         inside &= all(low - slack <= place <= high + slack for place in fixed_places(series, name))
+        if back := reach_back(series, name):
+            inside &= series.coordinates[name] - back >= low - slack
         if name in points:
             inside &= (points[name] >= low - slack) & (points[name] <= high + slack)
             points[name] = points[name].clip(low, high)
@@ -89,8 +90,10 @@ def domain(given: Ranges, model: Model, series: Sequence[Series], inputs: Inputs
     for name, (low, high) in given.items():
         seen = [place for one in series for place in fixed_places(one, name)]
         seen += [end(one.points[name]) for one in series if name in one.points for end in (np.min, np.max)]
+        seen += [one.coordinates[name].min() - back for one in series if (back := reach_back(one, name))]
         if not seen and inputs and name == model.coordinates[-1]:
-            seen = list(within_inputs(given, model, inputs)[name])
+            rows = np.concatenate([own.times for own in inputs.values()])
+            seen = list(np.clip(rows, *within_inputs(given, model, inputs)[name]))
         conditions = model.positions(name)
         seen += [end for end in (low, high, *conditions) if math.isfinite(end)]
         start = low if math.isfinite(low) else float(min(seen, default=math.inf))

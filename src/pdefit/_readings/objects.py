@@ -14,13 +14,17 @@ from .table import Measured, Table, check_size
 def from_object(entry: Data, measured: Measured) -> Table:
     source = entry.file
     suffix = f" of {entry.experiment}" if entry.experiment else ""
+    if isinstance(entry.axes, Mapping) and source is not None:
+        from .images import from_images
+
+        return from_images(f"The array{suffix}", np.asanyarray(source), entry)
     # Told by their attributes, since importing pandas or xarray to ask takes longer than a small fit.
     if hasattr(source, "dims") and hasattr(source, "coords"):
         return from_xarray(f"The xarray data{suffix}", source, measured)
     if hasattr(source, "iloc"):
         return from_frame(f"The DataFrame{suffix}", source.to_frame() if source.ndim == 1 else source)
     if isinstance(source, Mapping):
-        return from_arrays(f"The arrays{suffix}", source, measured, entry.axes)
+        return from_arrays(f"The arrays{suffix}", source, measured, tuple(entry.axes))
     if isinstance(source, np.ndarray):
         return from_matrix(f"The array{suffix}", source)
     if source is None:

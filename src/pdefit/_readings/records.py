@@ -1,14 +1,15 @@
 """The readings as the rest of the program sees them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._notation import Expr
 from .._problem import Model
-from .._records import Array
+from .._records import Array, Mask
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,27 @@ class Series:
     position: Mapping[str, float]  # coordinates shared by all its readings
     points: Mapping[str, Array]  # the other coordinates that `expr` needs
     values: Array
-    sigma: float | None = None
+    sigma: Array | None = None  # of each reading, if stated
     relative: bool = False
     offset: bool = False
+    counts: bool = False
+    # For each reading: -1 if it says only "this or less", 1 for "this or more", or 0. None if all are 0.
+    sides: Array | None = None
+    blur: float = 0.0  # the noise by which such a limit is judged where no sigma is stated, once it is known
+    instrument: str = ""  # set where several experiments were read by one, and so share its noise
+
+    @property
+    def censored(self) -> Mask:
+        return np.zeros(len(self.values), bool) if self.sides is None else self.sides != 0
+
+    @property
+    def signed_blur(self) -> Array:
+        """The residual at which the model is one standard deviation short of each limit, or zero."""
+        if self.sides is None:
+            return np.zeros(len(self.values))
+        # The logarithm of a negative reading falls as the reading rises.
+        towards = self.sides * (np.sign(self.values) if self.relative else 1.0)
+        return -towards * (self.blur if self.sigma is None else self.sigma)
 
     @property
     def coordinates(self) -> dict[str, Array]:
@@ -37,9 +56,23 @@ class Series:
         return {**fixed, **self.points}
 
     def subset(self, rows: NDArray[np.bool_ | np.intp]) -> "Series":
-        return replace(
-            self, points={name: at[rows] for name, at in self.points.items()}, values=self.values[rows]
-        )
+        points = {name: at[rows] for name, at in self.points.items()}
+        sigma, sides = (None if own is None else own[rows] for own in (self.sigma, self.sides))
+        return replace(self, points=points, values=self.values[rows], sigma=sigma, sides=sides)
+
+
+class Input(NamedTuple):
+    """A known function of time, by its rows. Two rows at one time are a step."""
+
+    times: Array  # never falling
+    values: Array
+    between: str = "smooth"  # or "hold"; or "impulses", where each row is a dose
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Where it is known."""
+        first = -np.inf if self.between == "impulses" else float(self.times[0])
+        return first, float(self.times[-1]) if self.between == "smooth" else np.inf
 
 
 @dataclass(frozen=True)
@@ -51,7 +84,14 @@ class Run:
     # readings and the other conditions; where there are none on that side, the end is infinite.
     domain: Mapping[str, tuple[float, float]]
     series: tuple[Series, ...]
-    inputs: Mapping[str, tuple[Array, Array]]  # increasing times and values, which span the domain
+    inputs: Mapping[str, Input]  # each spans the domain
+    tables: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)  # rising arguments, and values
+
+    @property
+    def expressions(self) -> list[Expr]:
+        """Every equation and condition, and all that the sensors read."""
+        relations = (*self.model.equations, *self.model.conditions)
+        return [*(own.expr for own in relations), *(own.expr for own in self.series)]
 
 
 @dataclass(frozen=True)

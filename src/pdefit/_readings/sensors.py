@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._notation import Number, State, fixed_at
+from .._errors import InputError
+from .._notation import Integral, Number, State, find, fixed_at, trailing_mean
 from .channels import Channel
 from .records import Series
 from .repeats import group
@@ -18,27 +19,36 @@ _MAX_SENSORS_PER_READING = 5
 _MIN_READINGS = 3
 
 
-def as_series(channels: Iterable[Channel], offsets: bool) -> list[Series]:
+def as_series(channels: Iterable[Channel], offsets: bool, time: str, instrument: str = "") -> list[Series]:
     """One unsorted Series for each column. Profiles at several times become one long column."""
     series: list[Series] = []
     profiles: dict[object, list[Series]] = {}
     for channel in channels:
         if channel.sensor and len(channel.values):
-            column = channel.column
+            column, expr = channel.column, channel.sensor.expr
+            if column.window and (
+                time not in (*channel.points, *channel.sensor.position) or fixed_at(expr, time)
+            ):
+                raise InputError(
+                    f"Column '{channel.header}' has a window, so its readings need their own {time}."
+                )
             one = Series(
                 channel.header,
                 channel.header,
                 column.reads or "",
-                channel.sensor.expr,
+                trailing_mean(expr, time, column.window) if column.window else expr,
                 channel.sensor.position,
                 channel.points,
                 channel.values,
-                column.sigma,
+                channel.sigma,
                 column.noise == "relative",
                 offsets,
+                column.noise == "counts",
+                channel.sides,
+                instrument=instrument,
             )
             if list(one.position) == ["t"] and one.points:
-                profiles.setdefault((one.expr, one.reads, one.sigma, one.relative), []).append(one)
+                profiles.setdefault((one.expr, one.reads, one.sigma is None, column.noise), []).append(one)
             else:
                 series.append(one)
     return series + [_stacked(alike) if len(alike) > 1 else alike[0] for alike in profiles.values()]
@@ -50,7 +60,13 @@ def _stacked(profiles: Sequence[Series]) -> Series:
     points["t"] = np.concatenate([np.full(len(one.values), one.position["t"]) for one in profiles])
     values = np.concatenate([one.values for one in profiles])
     column = f"{first.column} to {profiles[-1].column}"
-    return replace(first, name=first.reads, column=column, position={}, points=points, values=values)
+    stacked = replace(first, name=first.reads, column=column, position={}, points=points, values=values)
+    if first.sigma is not None:
+        stacked = replace(
+            stacked, sigma=np.concatenate([one.sigma for one in profiles if one.sigma is not None])
+        )
+    sides = np.concatenate([0 * one.values if one.sides is None else one.sides for one in profiles])
+    return replace(stacked, sides=sides if sides.any() else None)
 
 
 def by_position(series: Series) -> list[Series]:
@@ -71,14 +87,9 @@ def by_position(series: Series) -> list[Series]:
     split = []
     for rows in np.split(order, np.flatnonzero(np.diff(places)) + 1):
         position = {name: float(series.points[name][rows[0]]) for name in space}
+        own, name = series.subset(rows), f"{series.name} at {spell(position)}"
         split.append(
-            replace(
-                series,
-                name=f"{series.name} at {spell(position)}",
-                position={**series.position, **position},
-                points={"t": series.points["t"][rows]},
-                values=series.values[rows],
-            )
+            replace(own, name=name, position={**series.position, **position}, points={"t": own.points["t"]})
         )
     return split
 
@@ -87,6 +98,12 @@ def fixed_places(series: Series, coordinate: str) -> list[float]:
     """Where along a coordinate the sensor is fixed: at two places if it reads `u(x=0) - u(x=1)`."""
     own = [series.position[coordinate]] if coordinate in series.position else []
     return own + [place.value for place in fixed_at(series.expr, coordinate) if isinstance(place, Number)]
+
+
+def reach_back(series: Series, coordinate: str) -> float:
+    """How long before each reading its window begins."""
+    windows = (own for own in find(series.expr, Integral) if own.moving and own.coordinate == coordinate)
+    return max((-own.low for own in windows), default=0.0)
 
 
 def spell(position: Mapping[str, float]) -> str:

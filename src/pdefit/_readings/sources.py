@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ _FORMATS = {
     **dict.fromkeys((".npz", ".npy"), "NumPy"),
     ".mat": "MATLAB",
 }
+_IMAGES = (".tif", ".tiff")
 _TEXTS = (".csv", ".tsv", ".txt", ".dat")
 _REFUSED = {
     **dict.fromkeys(
@@ -36,7 +38,11 @@ def is_path(source: Any) -> bool:
 def data_files(folder: Path) -> list[Path]:
     """Those of a folder's files that are named as tables are, with run2 before run10."""
     try:
-        paths = [p for p in folder.iterdir() if p.suffix.lower() in (*_TEXTS, *_FORMATS) and not p.is_dir()]
+        paths = [
+            p
+            for p in folder.iterdir()
+            if p.suffix.lower() in (*_TEXTS, *_IMAGES, *_FORMATS) and not p.is_dir()
+        ]
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from None
     # Excel's lock files start with ~$.
@@ -46,6 +52,8 @@ def data_files(folder: Path) -> list[Path]:
 
 def load_table(entry: Data, measured: Measured = lambda names: []) -> Table:
     # Each kind of source loads its own reader, since start-up is a large part of a small fit.
+    if isinstance(entry.file, Table):
+        return entry.file
     if is_path(entry.file):
         table = _from_file(Path(entry.file), entry, measured)
     else:
@@ -70,6 +78,10 @@ def _from_file(path: Path, entry: Data, measured: Measured) -> Table:
             raise InputError(f"The data file {path} {state}.{hint} Check the path.")
         if not path.stat().st_size:
             raise InputError(f"{path} is empty. Check that it is the right file, and that it was saved.")
+        if isinstance(entry.axes, Mapping) or suffix in _IMAGES:
+            from .images import read_images
+
+            return read_images(path, entry)
         check_size(str(path), size=path.stat().st_size)
         if suffix in _REFUSED:
             raise InputError(f"{path} {_REFUSED[suffix]}")

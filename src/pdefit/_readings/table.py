@@ -1,11 +1,13 @@
 """The one shape that every source of readings is brought into."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import InputError, excerpt
@@ -17,6 +19,7 @@ Measured = Callable[[Sequence[str]], list[int]]  # which of these names the prob
 MAX_BYTES = 200_000_000
 MAX_CELLS = 10_000_000  # as text, these take about 1 GB while they are read
 MAX_COLUMNS = 10_000
+_BOUND = re.compile(r"^[ \t]*([<>≤≥])=?(?=[ \t]*[-+−.,\d])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Table:
     missing: Sequence[float | str] = ()
     titles: tuple[str, ...] = ()  # the lines above the readings, but for the header
     calendar: str | None = None  # in which datetime64 columns count from 1970, where they came from cftime
+    marks_nearby: frozenset[str] = frozenset()  # the decimal marks of the table that this is a part of
 
     def label(self, index: int) -> str:
         """The key that names this column in `columns`."""
@@ -76,6 +80,22 @@ class Table:
         except BadCell as bad:
             raise self.refuse(index, bad) from None
 
+    def bounded(self, index: int) -> tuple[Array, Array]:
+        """The same, and for each cell -1 if it is written like `<0.1`, 1 for `>125`, and else 0."""
+        cells, sides = self.columns[index], np.zeros(len(self.rows))
+        if cells.dtype != object or not _BOUND.search("\n".join(cells)):
+            return self.numbers(index), sides
+        cells = cells.copy()
+        for row, cell in enumerate(cells):
+            if (bound := _BOUND.match(cell)) and cell.strip() not in self.missing:
+                cells[row], sides[row] = cell[bound.end() :], -1 if bound[1] in "<≤" else 1
+        columns = (*self.columns[:index], cells, *self.columns[index + 1 :])
+        return replace(self, columns=columns).numbers(index), sides
+
+    def parts(self, groups: Iterable[NDArray[Any]]) -> list["Table"]:
+        """For each group of rows. Too few rows might not settle the decimal mark by themselves."""
+        return [replace(self.keep(rows), marks_nearby=frozenset(self._marks)) for rows in groups]
+
     def refuse(self, index: int, bad: BadCell) -> InputError:
         cell = excerpt(str(self.columns[index][bad.row]).strip(), 40)
         return InputError(f"{self.place(bad.row, index)}: {cell} {bad.cause}")
@@ -88,7 +108,7 @@ class Table:
     @cached_property
     def _marks(self) -> set[str]:
         texts = ["\n".join(column) for column in self.columns if column.dtype == object]
-        return set(decimal_marks(plain("\n".join(texts))))
+        return set(decimal_marks(plain("\n".join(texts)))) | self.marks_nearby
 
 
 def check_size(source: str, cells: int = 0, size: int = 0) -> None:

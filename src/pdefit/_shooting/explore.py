@@ -16,6 +16,7 @@ from .._classical.refine import Budget, by_volumes, first_resolution
 from .._classical.solver import Solver
 from .._optimize.search import Found, search
 from .._policy import POLICY
+from .._problem import declared_name
 from .._records import Array, Mask
 from .._statistics.covariance import inverse
 from .._statistics.lack_of_fit import lack_of_fit
@@ -76,6 +77,8 @@ class Exploration:
         self._cost, self._work, self._report = cost, work, report
         self._experiments = cost.model.experiments
         self._count = len(self._experiments.sizes.unknowns.constants)
+        # An unknown of each experiment's own makes no more false optima than a shared one.
+        self._kinds = len({declared_name(label) for label in self._experiments.sizes.unknowns.constants})
         self._peaks = spectral_peaks(self._experiments)
         self._shorter = _shorter(cost, self._peaks)
         self._most = work / POLICY.few / 2  # for one descent
@@ -109,7 +112,7 @@ class Exploration:
             )
 
     def _scattered(self, families: list[list[Array]], rng: np.random.Generator) -> list[_Start]:
-        experiments, count = self._experiments, POLICY.neighbours * (1 + min(self._count, POLICY.few) ** 2)
+        experiments, count = self._experiments, POLICY.neighbours * (1 + min(self._kinds, POLICY.few) ** 2)
         centres = [family[len(family) // 2] for family in families]
         spread = scattered(
             experiments, [*centres, experiments.vector(experiments.sizes.unknowns.start())], count, rng
@@ -160,7 +163,7 @@ class Exploration:
                 self._leader = _judged(self._cost, best)
         if self._spent > self._work:
             return True
-        return bool(self._leader and len(found) >= least and _sure(found, self._leader, self._count))
+        return bool(self._leader and len(found) >= least and _sure(found, self._leader, self._kinds))
 
 
 def _judged(cost: Cost, found: Found) -> _Leader:

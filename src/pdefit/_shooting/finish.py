@@ -1,6 +1,6 @@
 """A whole fit, or a forward solution, by the classical solver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,9 +33,16 @@ from .survey import survey, worth_surveying
 
 
 def fit_classical(
-    experiments: Experiments, settings: Settings, journal: Journal, starts: Sequence[Array] = ()
+    experiments: Experiments,
+    settings: Settings,
+    journal: Journal,
+    starts: Sequence[Array] = (),
+    search: bool = True,
 ) -> Fit:
-    """From these starts, the user's guess and a search. It raises Unsolved if nothing is finite."""
+    """From these starts, the user's guess and a `search`, or else from the first start alone.
+
+    It raises Unsolved if nothing is finite.
+    """
     if not experiments.observations.count:
         return _forward(experiments, settings)
     unknowns, sensors = experiments.sizes.unknowns, experiments.sensors
@@ -56,15 +63,7 @@ def fit_classical(
 
     cost = _coarse_cost(experiments, given[0], guess, reading_weights(sensors, noise), priors)
     try:
-        exploration = Exploration(cost, POLICY.searching * settings.effort, report)
-        ends = exploration.run(given, np.random.default_rng([settings.seed, 2]))
-        best = min(ends, key=lambda own: own.cost)
-        if not np.isfinite(best.cost):
-            raise Unsolved("no start gives a finite solution")
-        favourite = ends[len(starts)] if _guessed(experiments) else best
-        if best.cost < POLICY.most:
-            ends = survey(cost, ends, settings.effort)
-        found = ranked(cost.model, ends, favourite, _guessed(experiments))
+        found = _searched(cost, given, settings, report) if search else [Found(given[0], np.inf)]
         polished = polish(
             first_meshes(experiments, found[0].values, budget), noise, priors, settings, budget, report
         )
@@ -94,6 +93,22 @@ def fit_classical(
         np.zeros(0),
         rivals(cost.model, found, optimum),
     )
+
+
+def _searched(
+    cost: Cost, given: Sequence[Array], settings: Settings, report: Callable[[Found], None]
+) -> list[Found]:
+    """The optima, with the one to report first. The last of the `given` starts is the user's guess."""
+    guessed = _guessed(cost.model.experiments)
+    exploration = Exploration(cost, POLICY.searching * settings.effort, report)
+    ends = exploration.run(given, np.random.default_rng([settings.seed, 2]))
+    best = min(ends, key=lambda own: own.cost)
+    if not np.isfinite(best.cost):
+        raise Unsolved("no start gives a finite solution")
+    favourite = ends[len(given) - 1] if guessed else best
+    if best.cost < POLICY.most:
+        ends = survey(cost, ends, settings.effort)
+    return ranked(cost.model, ends, favourite, guessed)
 
 
 def surveyed(fit: Fit, experiments: Experiments, effort: float) -> tuple[Fit, Array | None]:
@@ -138,16 +153,22 @@ def _mesh(level: Level) -> str:
 
 def _residual(polished: Polished, observations: Observations) -> Array:
     meshes = polished.meshes
-    if observations.count == meshes.experiments.observations.count:
+    if observations.same_as(meshes.experiments.observations):
         return polished.optimum.prediction.residual
-    experiments = with_readings(meshes.experiments, observations)
+    return _solved_again(meshes.experiments, meshes.fine, meshes.values, observations)
+
+
+def _solved_again(
+    experiments: Experiments, levels: Sequence[Level], values: Array, observations: Observations
+) -> Array:
+    experiments = with_readings(experiments, observations)
     solvers = [
-        Solver(level.solver.plan, requests, level.solver.resolution)
-        for level, requests in zip(meshes.fine, experiments.requests, strict=True)
+        [Solver(level.solver.plan, requests, level.solver.resolution)]
+        for level, requests in zip(levels, experiments.requests, strict=True)
     ]
-    return Model(experiments, [[own] for own in solvers]).residual(meshes.values, Budget(np.inf))[
-        : observations.count
-    ]
+    for level, (solver,) in zip(levels, solvers, strict=True):
+        solver.guess = level.solver.guess
+    return Model(experiments, solvers).residual(values, Budget(np.inf))[: observations.count]
 
 
 def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[str, Field]:
@@ -192,7 +213,7 @@ def _forward(experiments: Experiments, settings: Settings) -> Fit:
         tolerance,
         (),
         {"mesh": _mesh(levels[0][0])},
-        lambda _: nothing,
+        partial(_solved_again, experiments, [level for level, _ in levels], nothing),
         lambda *_: fields,
         nothing,
     )

@@ -10,6 +10,7 @@ from .._classical import Unsolved
 from .._classical.refine import Budget
 from .._classical.solver import Solver, sensitivities
 from .._forward import Change, Prediction
+from .._forward.censoring import censored
 from .._notation import Expr, Function, Parameter, find
 from .._policy import POLICY
 from .._records import TINY, Array, Mask
@@ -28,6 +29,7 @@ class Model:
         self.experiments, self.solvers = experiments, solvers
         whole, observations = experiments.whole, experiments.observations
         self._readings, self._relative = np.zeros(experiments.count), np.zeros(experiments.count, bool)
+        self._blurs = observations.blurs
         self._offsets = np.zeros((experiments.count, len(whole.offsets)))
         for series, span in zip(observations.series, observations.spans, strict=True):
             self._readings[span], self._relative[span] = series.values, series.relative
@@ -65,6 +67,9 @@ class Model:
         clipped = np.maximum(ratio, POLICY.noticeable)
         rows[relative] = np.log(clipped) + (ratio - clipped) / clipped
         slopes[relative] = 1 / (clipped * self._readings[relative])
+        if len(limited := np.flatnonzero(self._blurs)):
+            rows[limited], factors = censored(rows[limited], self._blurs[limited])
+            slopes[limited] *= factors
         if not np.isfinite(rows).all():
             raise Unsolved("a reading's model is not finite")
         return rows, slopes

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._policy import POLICY
+from .._problem import declared_name
 from .._records import Array
 from .experiments import Experiments
 
@@ -60,8 +61,11 @@ def scattered(
     starts = np.array(centres)[np.arange(count) % len(centres)]
     # Some stay near, since few of the starts that are far off in every unknown lead anywhere.
     reach = POLICY.search_decades * np.sqrt(rng.random(count))
+    lots: dict[str, Array] = {}
     for name, index in unknowns.constants.items():
-        shares, here = (rng.permutation(count) + rng.random(count)) / count, starts[:, index]
+        # The experiments' own values of one unknown are alike, so they start together.
+        shares = lots.setdefault(declared_name(name), (rng.permutation(count) + rng.random(count)) / count)
+        here = starts[:, index]
         low, high, prior = unknowns.low[index], unknowns.high[index], unknowns.declared[name].prior
         if prior:
             values = rng.normal(*prior, count) / unknowns.scale[index]

@@ -22,6 +22,8 @@ class Regression:
     prior: Array  # the precision from priors, and from conditions on the unknowns alone
     absorbed: float  # degrees of freedom that the nuisance directions take from the readings
     nuisance: Array | None = None  # [reading, direction], whose leading singular vectors span those
+    # Of its sensitivity, that each reading keeps past a limit. This goes with the noise, and is no direction.
+    shares: Array | float = 1.0
 
     @property
     def used(self) -> Mask:
@@ -43,10 +45,9 @@ class Regression:
     @property
     def stated(self) -> float | None:
         """The variance of a weighted row, if the user stated every sensor's noise."""
-        streams = self.sensors.streams
-        if not streams or not all(stream.sigma for stream in streams):
+        if not self.sensors.stated:
             return None
-        return float(self.weights[streams[0].rows].max() * (streams[0].sigma or 0.0)) ** 2
+        return float(max(np.max(self.weights[own.rows] * own.sigma) for own in self.sensors.streams)) ** 2
 
     @cached_property
     def variance(self) -> float:
@@ -67,7 +68,7 @@ class Regression:
         values, vectors = np.linalg.eigh(self.inverse)
         design = self.sensitivity @ (vectors * np.sqrt(np.maximum(values, 0)))
         values, vectors = np.linalg.eigh(design.T @ design)
-        return np.hstack([design @ vectors[:, values > 1 / 2], self.nuisances])
+        return (np.hstack([design @ vectors[:, values > 1 / 2], self.nuisances]).T / self.shares).T
 
     @property
     def moves(self) -> Array:

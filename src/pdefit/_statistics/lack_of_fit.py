@@ -49,10 +49,18 @@ def lack_of_fit(sensors: Sensors, residual: Array, kept: Mask, unknowns: Unknown
         for stream in streams:
             own, mask = residual[stream.rows], kept[stream.rows]
             # The residual is the smoother of the two if the model is right, the readings if it is wild.
-            level = stream.sigma or min(stream.roughness(own, mask), stream.roughness(stream.values, mask))
-            squares, noise, count = squares + own**2 @ mask, noise + mask.sum() * level**2, count + mask.sum()
+            level = (
+                min(stream.roughness(own, mask), stream.roughness(stream.values, mask))
+                if stream.sigma is None
+                else stream.sigma
+            )
+            squares, noise, count = (
+                squares + own**2 @ mask,
+                noise + np.sum(mask * level**2),
+                count + mask.sum(),
+            )
         count, signal = max(count, 1), sensors.signal[streams[0].rows[0]]
-        stated = all(stream.sigma for stream in streams)
+        stated = all(stream.stated for stream in streams)
         real = not stated or squares > noise * chi_square_limit(count) / count
         ratio = float(np.sqrt(squares / max(noise, SINGULAR**2 * squares, TINY)))
         # The estimate of the noise is good to about the root of this, and is allowed three times that.

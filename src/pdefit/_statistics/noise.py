@@ -31,9 +31,12 @@ class Noise:
 def first_noise(sensors: Sensors, plain: bool) -> Noise:
     """Before any fit: quantities count by their spread, or by the noise that the user stated for all."""
     levels = np.ones(sensors.count) if plain else sensors.signal.copy()
-    if all(stream.sigma for stream in sensors.streams):
-        for stream in sensors.streams:
+    for stream in sensors.streams:
+        if sensors.stated:
             levels[stream.rows] = stream.sigma
+        elif stream.counts and not plain:
+            spread = _count_levels(stream.values + 1, POLICY.slight)
+            levels[stream.rows] *= spread / np.sqrt(np.mean(spread**2))
     return Noise(levels, *np.zeros((2, sensors.count), bool))
 
 
@@ -44,7 +47,7 @@ def fitted_noise(sensors: Sensors, residual: Array, moves: Array, mature: bool) 
     for stream in sensors.streams:
         rows = stream.rows
         flat[rows] = flat_runs(stream, residual[rows], sensors.signal[rows[0]])
-        spiked[rows] = spikes(stream, residual[rows], ~flat[rows], least[rows[0]])
+        spiked[rows] = spikes(stream, residual[rows], ~(flat[rows] | stream.censored), least[rows[0]])
     # Below a small share of the signal, the residual is partly the solver's.
     levels = noise_levels(sensors, residual, moves, ~(spiked | flat), POLICY.noisy)
     # Where the noise grows with the signal, the largest readings only seem to be spikes.
@@ -58,8 +61,15 @@ def noise_levels(sensors: Sensors, residual: Array, moves: Array, kept: Mask, le
     a sensor that is followed closely, as at a free edge, would gain weight and be followed yet closer.
     `moves` are the directions [reading, direction] in which a fit with other weights would differ.
     """
-    levels = np.empty(sensors.count)
+    levels, kept = np.empty(sensors.count), kept & ~sensors.censored
     for streams in sensors.quantities:
+        if streams[0].counts:
+            rows = np.concatenate([stream.rows for stream in streams])
+            means = np.concatenate([stream.values for stream in streams]) + residual[rows]
+            levels[rows] = _count_levels(
+                means, _dispersion(means, residual[rows], kept[rows], moves.shape[1])
+            )
+            continue
         shapes = _growth(streams, residual, moves, kept)
         scaled = [residual[s.rows] / np.sqrt(shape) for s, shape in zip(streams, shapes, strict=True)]
         masks = [kept[stream.rows] for stream in streams]
@@ -73,8 +83,24 @@ def noise_levels(sensors: Sensors, residual: Array, moves: Array, kept: Mask, le
             variances[:] = total
         floor = max(total / POLICY.essential**2, (least * sensors.signal[streams[0].rows[0]]) ** 2, TINY)
         for stream, variance, shape in zip(streams, variances, shapes, strict=True):
-            levels[stream.rows] = stream.sigma or np.sqrt(np.maximum(variance * shape, floor))
+            found = np.sqrt(np.maximum(variance * shape, floor))
+            levels[stream.rows] = found if stream.sigma is None else stream.sigma
     return levels
+
+
+def _count_levels(means: Array, dispersion: Array | float) -> Array:
+    """Negative binomial, or Poisson at a dispersion of zero. With these weights, the fit is the likeliest."""
+    means = np.maximum(means, POLICY.slight)
+    return np.sqrt(means + dispersion * means**2)
+
+
+def _dispersion(means: Array, residual: Array, kept: Mask, fitted: int) -> float:
+    """One over the negative binomial's size: the least at which Pearson's sum is its degrees of freedom."""
+    freedom, (low, high) = max(kept.sum() - fitted, 1), np.log([POLICY.finest, 1 / POLICY.faint])
+    for _ in range(2 * POLICY.few):
+        squares = (residual / _count_levels(means, np.exp(middle := (low + high) / 2))) ** 2 @ kept
+        low, high = (middle, high) if squares > freedom else (low, middle)
+    return float(np.exp(low))
 
 
 def _growth(streams: Sequence[Stream], residual: Array, moves: Array, kept: Mask) -> list[Array]:

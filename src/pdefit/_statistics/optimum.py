@@ -13,6 +13,7 @@ from .._policy import POLICY
 from .._records import SINGULAR, TINY, Array, Check, Field, Status
 from .covariance import Regression
 from .lack_of_fit import LackOfFit, lack_of_fit
+from .limits import completed
 from .noise import Noise
 from .priors import Priors
 from .sensors import Sensors
@@ -36,7 +37,16 @@ class Optimum:
     def regression(self) -> Regression:
         own = self.prediction
         prior = self.priors.curvature + own.constraint_sensitivity.T @ own.constraint_sensitivity
-        parts = own.weighted, own.weights, own.sensitivity, prior, own.absorbed, own.nuisance
+        residual, shares = completed(own.residual, self.observations.blurs)
+        parts = (
+            own.weights * residual,
+            own.weights,
+            own.sensitivity,
+            prior,
+            own.absorbed,
+            own.nuisance,
+            shares,
+        )
         return Regression(self.sensors, *parts)
 
     @cached_property

@@ -16,7 +16,7 @@ def wild_readings(sensors: Sensors) -> Mask:
         # A fault value counts once, however long it lasts.
         distinct = np.unique(np.concatenate([stream.values for stream in streams]))
         trimmed = int(np.ceil(POLICY.slight / 2 * len(distinct)))
-        if len(distinct) <= POLICY.neighbours:
+        if len(distinct) <= POLICY.neighbours or streams[0].counts:
             continue
         low, high = distinct[[trimmed, -1 - trimmed]]
         for stream in streams:
@@ -39,6 +39,7 @@ def flat_runs(stream: Stream, residual: Array, signal: float) -> Mask:
     least = stream.resolution + POLICY.clean * signal
     for rows in stream.repeats:
         flat[rows] |= np.mean(residual[rows] ** 2) > least**2
+    flat &= ~stream.censored
     inside = ~flat
     for side in (1, -1):
         limit = np.max(side * values)
@@ -46,6 +47,7 @@ def flat_runs(stream: Stream, residual: Array, signal: float) -> Mask:
             # Near a limit only the noise towards one side is left, so the model says which readings count.
             clear = limit - side * (values + residual) - 2 * np.sqrt(np.mean(residual[inside] ** 2))
             flat |= (clear < 0) & (np.mean(clear[side * values == limit] < 0) > 1 / 2)
+    flat &= ~stream.censored
     return flat if np.sum(~flat) >= POLICY.redundancy else np.zeros_like(flat)
 
 
@@ -57,8 +59,9 @@ def spikes(stream: Stream, residual: Array, kept: Mask, least: float) -> Mask:
     centred = np.abs(residual - np.median(residual[kept]))
     # The 75% point rather than the median, which a coarse digitiser makes zero; raised by its own error.
     scale = np.quantile(centred[kept], _QUARTILE) / _AT_QUARTILE * (1 + np.sqrt(2 / kept.sum()))
-    scale = max(stream.sigma or 0.0, scale, stream.resolution / 2)
-    suspects = np.flatnonzero(kept & (centred > max(POLICY.spike * scale, least)))
+    scale = max(scale, stream.resolution / 2)
+    stated = 0.0 if stream.sigma is None else stream.sigma
+    suspects = np.flatnonzero(kept & (centred > np.maximum(POLICY.spike * np.maximum(scale, stated), least)))
     if len(suspects):
         # Where the model misses or the noise is larger, the neighbours stray too.
         around = residual[stream.neighbours(suspects)]

@@ -21,8 +21,14 @@ class Stream:
     values: Array  # logarithms, for relative noise
     places: Array  # [reading, coordinate], each coordinate by rank in [0, 1]
     ordered: bool  # whether only one coordinate varies
-    sigma: float | None
+    sigma: Array | None  # of each reading, if stated
     relative: bool
+    counts: bool
+    censored: Mask
+
+    @property
+    def stated(self) -> bool:
+        return self.sigma is not None
 
     @cached_property
     def _nearest(self) -> np.ndarray:
@@ -66,13 +72,13 @@ class Stream:
         distinct, counts = self._levels
         gaps = np.diff(distinct)
         gaps = gaps[gaps > ROUNDING**2 * np.abs(distinct).max()]
-        return float(gaps.min()) if len(gaps) and np.sum(counts > 1) > 2 else 0.0
+        return float(gaps.min()) if len(gaps) and np.sum(counts > 1) > 2 and not self.counts else 0.0
 
     @cached_property
     def repeats(self) -> list[np.ndarray]:
         """The places of equal readings that rounding does not explain: a pile at an extreme, or a run."""
         (distinct, counts), values = self._levels, self.values
-        if len(distinct) < POLICY.redundancy:
+        if len(distinct) < POLICY.redundancy or self.counts:
             return []
         found = [
             np.flatnonzero(values == distinct[end])
@@ -99,6 +105,18 @@ class Sensors:
     moments: np.ndarray  # for each reading, a number that it shares with those taken at the same time
     clocks: list[np.ndarray]  # for each experiment, those numbers in order
 
+    @property
+    def stated(self) -> bool:
+        """Whether the user gave the noise of every reading."""
+        return bool(self.streams) and all(stream.stated for stream in self.streams)
+
+    @cached_property
+    def censored(self) -> Mask:
+        censored = np.zeros(self.count, bool)
+        for stream in self.streams:
+            censored[stream.rows] = stream.censored
+        return censored
+
     @cached_property
     def quantities(self) -> list[list[Stream]]:
         groups: dict[int, list[Stream]] = {}
@@ -124,7 +142,8 @@ def sensors_of(runs: Sequence[Run]) -> Sensors:
     for index, run in enumerate(runs):
         for series in run.series:
             own = series.name if len(series.values) >= POLICY.few else None
-            key = ((index, series.expr, series.relative), own, series.sigma)
+            what = (series.instrument, series.reads) if series.instrument else (index, series.expr)
+            key = ((*what, series.relative, series.counts), index, own, series.sigma is None)
             pools.setdefault(key, []).append((series, count + np.arange(len(series.values))))
             count += len(series.values)
     numbers = {quantity: n for n, quantity in enumerate(dict.fromkeys(key[0] for key in pools))}
@@ -161,8 +180,10 @@ def _stream(quantity: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
         np.log(np.abs(values)) if first.relative else values,
         places,
         ordered,
-        first.sigma,
+        None if first.sigma is None else np.concatenate([own.sigma for own, _ in members]),
         first.relative,
+        first.counts,
+        np.concatenate([series.censored for series, _ in members]),
     )
 
 

@@ -71,7 +71,12 @@ def _with_misfit(optimum: Optimum, found: Uncertainty, spectrum: Spectrum, settl
         student = (student_95(len(shifts) - 1) / student_95(found.freedom)) ** 2
         covariance = widest(covariance, shifts.T @ shifts * (1 - 1 / len(shifts)), max(student, 1.0))
     affordable = not optimum.unknowns.splines and POLICY.slight * optimum.sensors.count < POLICY.many_readings
-    if (systematic or spectrum.white < 1 / 2) and settled and affordable:
+    if (
+        (systematic or spectrum.white < 1 / 2)
+        and settled
+        and affordable
+        and not optimum.sensors.censored.any()
+    ):
         with suppress(FloatingPointError):
             named = suspects(optimum)
     for suspect in named:

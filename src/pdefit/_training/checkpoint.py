@@ -154,7 +154,10 @@ def _digest(problem: Problem, runs: Sequence[Run]) -> str:
     for run in runs:
         digest.update(json.dumps([dict(run.domain), [series.name for series in run.series]]).encode())
         columns = [column for s in run.series for column in (s.values, *s.coordinates.values())]
-        for column in (*columns, *(column for record in run.inputs.values() for column in record)):
+        columns += [own for s in run.series for own in (s.sigma, s.sides) if own is not None]
+        columns += [column for own in run.inputs.values() for column in (own.times, own.values)]
+        columns += [column for own in run.tables.values() for column in own]
+        for column in columns:
             digest.update(column.tobytes())
     return digest.hexdigest()
 

@@ -123,7 +123,7 @@ def _sharpened(fit: LinearizedFit, monitor: Monitor) -> LinearizedFit:
 
 
 def _residual(tangent: Tangent, observations: Observations) -> Array:
-    if observations.count == tangent.state.task.observations.count:
+    if observations.same_as(tangent.state.task.observations):
         return tangent.prediction().residual
     return tangent.residual_of(reading_blocks(observations, tangent.state.space.contexts))
 

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from .._network.blocks import Following, Parametrization, WeightedBlock
+from .._network.layout import with_events
 from .._network.physics import divisible
 from .._optimize import Block, Point, levenberg_marquardt
 from .._policy import POLICY
@@ -35,9 +36,11 @@ def march(state: State, monitor: Monitor) -> State:
     while True:
         count *= 2
         edges = np.linspace(-1, 1, count + 1)[1:-1]
-        space = replace(
-            whole, frames=[replace(f, cuts=tuple(f.axes[-1].point(edges).tolist())) for f in whole.frames]
-        )
+        frames = [
+            replace(frame, cuts=with_events(run, frame.axes[-1].point(edges).tolist()))
+            for run, frame in zip(whole.runs, whole.frames, strict=True)
+        ]
+        space = replace(whole, frames=frames)
         point = Point(space.random_weights(rng), state.point.shared)
         state = replace(state, space=space, point=point, draws=state.draws + 1)
         physics, longer = physics_rows(state, rng), rms

@@ -29,7 +29,7 @@ def _turns(run: Run) -> Array:
     last = run.model.coordinates[-1]
     records: list[tuple[Array, Array, object]]
     records = [(s.points[last], s.values, s.expr) for s in run.series if list(s.points) == [last]]
-    records += [(times, values, name) for name, (times, values) in run.inputs.items()]
+    records += [(own.times, own.values, name) for name, own in run.inputs.items() if own.between == "smooth"]
     reach: dict[object, float] = {}
     for _, values, quantity in records:
         reach[quantity] = max(reach.get(quantity, 0.0), float(np.ptp(values)))

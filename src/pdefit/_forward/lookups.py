@@ -1,0 +1,65 @@
+"""Whether a solution stays within the range of each table."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._errors import InputError
+from .._notation import Expr, Function, Integral, find, free_coordinates
+from .._policy import POLICY
+from .._readings import Run, Series
+from .._records import Array
+from .observations import Observations
+
+
+def require_within_tables(observations: Observations, residual: Callable[[Observations], Array]) -> None:
+    """`residual` gives model less reading, for any readings."""
+    runs = [replace(run, series=tuple(table_arguments(run))) for run in observations.runs]
+    if (asked := Observations(runs)).count:
+        values, spans = residual(asked), iter(asked.spans)
+        for run in runs:
+            for series in run.series:
+                require_within(run, series.name, values[next(spans)])
+
+
+def require_within(run: Run, name: str, asked: Array) -> None:
+    """With room for the solver's own error, and for a start that lies at the very end."""
+    low, high = run.tables[name][0][[0, -1]]
+    beyond = np.maximum(low - asked, asked - high)
+    if beyond.max() > POLICY.noisy * (high - low):
+        raise InputError(
+            f"The table '{name}' runs from {low:.6g} to {high:.6g}, but the solution asks for it at "
+            f"{asked[np.argmax(beyond)]:.6g}. A table is never extrapolated: add rows, or check the units."
+        )
+
+
+def table_arguments(run: Run) -> Iterator[Series]:
+    """Readings of zero, under each table's name, of its argument wherever it is called."""
+    relations = (*run.model.equations, *run.model.conditions)
+    users = [(own.expr, _everywhere(run)) for own in relations if run.tables]
+    for expr, points in (*users, *((own.expr, own.coordinates) for own in run.series if run.tables)):
+        within = {own for node in find(expr, Integral) for own in find(node, Function)}
+        for call in (own for own in find(expr, Function) if own.name in run.tables):
+            at = _everywhere(run) if call in within else points
+            yield _zeros(
+                call.name, call.arguments[0], {name: at[name] for name in free_coordinates(call, tuple(at))}
+            )
+
+
+def _zeros(name: str, expr: Expr, points: dict[str, Array]) -> Series:
+    return Series(name, name, name, expr, {}, points, np.zeros(max(map(len, points.values()), default=1)))
+
+
+def _everywhere(run: Run) -> dict[str, Array]:
+    """A grid, without the first moments, in which a solver may overshoot."""
+    names = run.model.coordinates
+    count = round((POLICY.neighbours * POLICY.samples) ** (1 / len(names)))
+    ends = np.nan_to_num([run.domain[name] for name in names], posinf=1.0, neginf=-1.0)
+    axes = [
+        np.linspace(low, high, count)[int(name == "t") :]
+        for name, (low, high) in zip(names, ends, strict=True)
+    ]
+    points = {name: own.ravel() for name, own in zip(names, np.meshgrid(*axes), strict=True)}
+    inside = run.model.region.contains(points) if run.model.region else slice(None)
+    return {name: own[inside] for name, own in points.items()}
