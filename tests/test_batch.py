@@ -26,7 +26,7 @@ def folder(tmp_path_factory):
     (root / "runs").mkdir()
     t = np.linspace(0, 2, 60)
     for name, k in RATES.items():
-        u = np.exp(-k * t) + 0.002 * np.random.default_rng(0).standard_normal(t.size)
+        u = np.exp(-k * t) + 0.002 * np.random.default_rng(1).standard_normal(t.size)
         pd.DataFrame({"t": t, "u": u}).to_csv(root / name, index=False)
     for name in (BAD, "runs/notes.md", "runs/.hidden.csv"):
         (root / name).touch()
