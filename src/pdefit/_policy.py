@@ -60,6 +60,8 @@ class Policy:
     crowding: float = 0.1  # readings whose median lies this near an end were spaced by decades
     start_gap: float = 1e-3  # of the duration: the finest time after a sudden start
     edge_gap: float = 0.02  # of the extent: about the depth that diffusion reaches by then
+    thinnest: float = 1e-3  # of a moving layer: far less than it reaches by that time
+    least_steepness: float = 1e-5
     faint_hint: float = 1e-4  # weights in the balance of terms: for a size that nothing else sets,
     weak_hint: float = 0.1  # for a bound or a constant value,
     firm_hint: float = 100.0  # and for a measured spread

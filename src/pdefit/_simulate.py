@@ -13,6 +13,7 @@ from ._classical import Request, Unsolved, make_plan, require_one_axis
 from ._errors import InputError, excerpt
 from ._forward.inputs import interpolants
 from ._forward.lookups import require_within, table_arguments
+from ._forward.motion import require_thick, thicknesses
 from ._notation import Coordinate, Expr, Number, find, parse, trailing_mean
 from ._problem import (
     MAX_VALUES,
@@ -91,7 +92,7 @@ def _with_sampled_domain(problem: Problem) -> Problem:
     for name, points in sample_points(problem.simulate, {c for m in models for c in m.coordinates}).items():
         places = [*points[[0, -1]], *(p for m in models for p in m.positions(name) if math.isfinite(p))]
         low, high = domain.get(name, (-math.inf, math.inf))
-        if min(places) < max(places):
+        if min(places) < max(places) and not any(m.layout and m.layout.tiling.axis == name for m in models):
             domain[name] = (
                 min(places) if low == -math.inf else low,
                 max(places) if high == math.inf else high,
@@ -121,7 +122,7 @@ def _table(
             _inside(run, name, np.array([place]), f"The sensor {excerpt(output.header)}")
     requests = [_request(output, axes, run) for output in outputs]
     reads = [Series("", "", "", expr, {}, points, np.zeros(0)) for expr, points in requests]
-    lookups = list(table_arguments(replace(run, series=tuple(reads))))
+    lookups, layers = list(table_arguments(replace(run, series=tuple(reads)))), thicknesses(run)
     plan = make_plan(run, requests, curves=interpolants(run, straight=True))
     from ._classical.refine import solve_to
     from ._classical.solver import Solver
@@ -129,15 +130,21 @@ def _table(
     try:
         level, error = solve_to(plan, requests, _AIM, _WORK)
     except Unsolved as failure:
-        raise _failed(str(failure)) from None
+        raise _failed(f"{failure}{', as where a front leaves the domain' * bool(layers)}") from None
+
+    if lookups or layers:
+        wanted = [
+            *(Request(own.expr, own.points) for own in lookups),
+            *(Request(*own) for own in layers.values()),
+        ]
+        solver = Solver(plan, wanted, level.solver.resolution)
+        solver.guess = level.solver.guess
+        found = [own[:, 0] for own in solver.solve(plan.values)[1]]
+        for lookup, asked in zip(lookups, found, strict=False):
+            require_within(run, lookup.name, asked)
+        require_thick(run, dict(zip(layers, found[len(lookups) :], strict=True)))
     if error > _WORST_ERROR:
         raise _failed(f"its finest solutions still differ by {error:.2%}")
-
-    if lookups:
-        solver = Solver(plan, [Request(own.expr, own.points) for own in lookups], level.solver.resolution)
-        solver.guess = level.solver.guess
-        for lookup, asked in zip(lookups, solver.solve(plan.values)[1], strict=True):
-            require_within(run, lookup.name, asked[:, 0])
 
     columns = {}
     for output, clean in zip(outputs, level.values, strict=True):
@@ -171,17 +178,22 @@ def _failed(how: str) -> InputError:
 def _axis(run: Run, name: str, listed: Array | None, shared: bool) -> Array:
     """The points along a coordinate. Points `shared` by experiments may lie outside some of their domains."""
     if listed is None:
-        low, high = run.domain[name]
+        low, high = _true_range(run, name)
         if not math.isfinite(high - low):
             raise InputError(
-                f"'{name}' runs to infinity. List its points: [simulate] at = {{ {name} = [...] }}."
+                f"'{name}' has no fixed end. List its points: [simulate] at = {{ {name} = [...] }}."
             )
         return np.linspace(low, high, 101 if name == run.model.coordinates[-1] else 51)
     return _inside(run, name, listed, "[simulate] at", shared)
 
 
+def _true_range(run: Run, name: str) -> tuple[float, float]:
+    layout = run.model.layout
+    return (layout.tiling.extent if layout and layout.mapped else {}).get(name, run.domain[name])
+
+
 def _inside(run: Run, name: str, listed: Array, where: str, shared: bool = False) -> Array:
-    low, high = run.domain[name]
+    low, high = _true_range(run, name)
     places = run.model.positions(name)
     slack = 1e-9 * np.abs(listed).max()
     inside = ((listed >= low - slack) | (-math.inf in places)) & (
@@ -203,7 +215,8 @@ def _request(output: _Output, axes: Mapping[str, Array], run: Run) -> Request:
     points = {**{k: np.full(count, v) for k, v in sensor.position.items()}, **points}
     if window:
         _inside(run, time, points.get(time, np.zeros(1)) - window, f"The window of {excerpt(output.header)}")
-    return Request(trailing_mean(sensor.expr, time, window) if window else sensor.expr, points)
+    expr, layout = trailing_mean(sensor.expr, time, window) if window else sensor.expr, run.model.layout
+    return Request(layout.sensor(expr, points) if layout else expr, points)
 
 
 def _long(model: Model, reads: tuple[str, ...]) -> list[_Output]:

@@ -16,7 +16,7 @@ from ._notation import Call, Coordinate, Expr, Function, find
 from ._policy import POLICY
 from ._problem import Settings
 from ._readings import Run
-from ._records import Array, Check, Status
+from ._records import Array, Check, Field, Status
 from ._shooting import Experiments, Sizes, arrange
 from ._shooting.agreement import agreement, skipped
 from ._statistics.limits import likeliest_levels
@@ -102,9 +102,12 @@ def _started(experiments: Experiments, fit: Fit) -> Experiments:
     """With the unstated starts as that fit has them."""
     if not len(experiments.starts):
         return experiments
-    return arrange(
-        experiments.observations, experiments.sizes, fit.solutions(np.eye(len(fit.optimum.values)), 0.0)
-    )
+    return arrange(experiments.observations, experiments.sizes, _fields(fit))
+
+
+def _fields(fit: Fit) -> dict[str, Field]:
+    """On the coordinates that both solvers use."""
+    return {name: own.unmapped for name, own in fit.solutions(np.eye(len(fit.optimum.values)), 0.0).items()}
 
 
 def best_fit(
@@ -181,7 +184,7 @@ def _confirmed(
     from ._shooting.confirm import confirm
 
     optimum = network.optimum
-    fields, experiments = network.solutions(np.eye(len(optimum.values)), 0.0), _started(experiments, network)
+    fields, experiments = _fields(network), _started(experiments, network)
     checks, improvable = confirm(network, experiments, next(iter(fields.values())), settings.effort)
     sure = optimum.convincing and network.status is Status.CONVERGED
     sure &= not (optimum.noise.spikes.any() and optimum.loose)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._forward import Journal
-from .._forward.lookups import require_within_tables
+from .._forward.lookups import require_fronts_inside, require_within_tables
 from .._problem import Problem
 from .._records import TINY, Array, Estimate, Mask, Outcome, Trace
 from .._statistics.identify import identify
@@ -62,6 +62,7 @@ def assess(
     )
     if fit.status.settled:
         require_within_tables(optimum.observations, fit.residual)
+        require_fronts_inside(optimum.observations, fit.residual)
     checks += verdict.model_checks(optimum.observations.runs)
     return Outcome(
         "fit" if measured else "solve",

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.polynomial import legendre
 
 from .._forward.inputs import is_held, jumps
-from .._notation import Call, Coordinate, Expr, Function, Integral, Power, State, find, subtract
+from .._notation import WHERE, Call, Coordinate, Expr, Function, Integral, Power, State, find, subtract
 from .._records import Array
 from .plan import Plan
 from .space import gauss
@@ -19,11 +20,23 @@ _MOST_EDGES = 400
 
 
 def space_edges(plan: Plan) -> Array:
-    low, high = plan.extent
+    ends = np.unique([*plan.extent, *plan.joints])
+    count = max(_ELEMENTS // (len(ends) - 1), _ELEMENTS // 3)
+    edges = np.unique(np.concatenate([_layer_edges(plan, *own, count) for own in pairwise(ends)]))
+    # Ahead of a front that starts at a wall, the state changes within the distance that it has come.
+    for n, side in product(plan.born, (0, 1)):
+        place = plan.layers[n + side]
+        if place in plan.joints and place < edges[-1]:
+            reach = edges[np.searchsorted(edges, place) + 2 * side - 1] - place
+            edges = np.union1d(edges, place + reach * np.geomspace(1e-4, 1, 8, endpoint=False))
+    return edges
+
+
+def _layer_edges(plan: Plan, low: float, high: float, count: int) -> Array:
     if low > 0 and high > 30 * low:
-        edges = np.geomspace(low, high, max(_ELEMENTS, math.ceil(math.log(high / low, _GROWTH))) + 1)
+        edges = np.geomspace(low, high, max(count, math.ceil(math.log(high / low, _GROWTH))) + 1)
     else:
-        edges = np.linspace(low, high, _ELEMENTS + 1)
+        edges = np.linspace(low, high, count + 1)
     exprs = (*plan.equations, *plan.initial)
     edges = _merged(edges, _kinks(plan, exprs, plan.space, low, high))
     along = (
@@ -43,8 +56,8 @@ def time_stops(plan: Plan) -> tuple[Array, float]:
         if not is_held(curve):
             knots = curve.x
             gaps, moves = np.diff(knots), curve.c[:-1].any(axis=0)
-            # A table may write a step as two rows very close together.
-            sudden = moves & (gaps < 1e-3 * np.append(gaps[1:], 0.0))
+            # A table may write a step as two rows very close together, and a logger as a few between rests.
+            sudden = moves & ((gaps < 1e-3 * np.append(gaps[1:], 0.0)) | _between_rests(moves))
             switches += [knots[:-1][sudden], knots[1:][sudden]]
             longest = min(longest, max(gaps[moves & ~sudden].min(initial=longest), np.median(gaps) / 100))
     stops = _merged(np.array([low, high]), np.concatenate(switches))
@@ -52,6 +65,13 @@ def time_stops(plan: Plan) -> tuple[Array, float]:
     added = ~np.isin(edges[1:], stops)
     longest = max(min(longest, np.diff(edges)[added].min(initial=np.inf)), (high - low) / _SCAN / 2)
     return (stops if plan.period[0] == low else stops[::-1]), longest
+
+
+def _between_rests(moves: np.ndarray) -> np.ndarray:
+    """The pieces of each run of a few that a far longer rest follows."""
+    firsts = np.flatnonzero(np.diff(moves, prepend=~moves[0]))
+    lengths = np.diff(firsts, append=len(moves))
+    return np.repeat((lengths <= 4) & (30 * lengths < np.append(lengths[1:], 0)), lengths)
 
 
 def extended(plan: Plan, edges: Array, reach: float) -> Array:
@@ -118,6 +138,7 @@ def _resolving(plan: Plan, exprs: Sequence[Expr], coordinate: str, edges: Array)
         if isinstance(node, Call | Function | Power)
         and _depends_only_on(node, coordinate)
         and node not in plan.held
+        and not any(call.name == WHERE for call in find(node, Call))
     ]
     samples = gauss(7)[0]
     to_series = np.linalg.inv(legendre.legvander(samples, 6))

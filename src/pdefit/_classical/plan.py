@@ -12,6 +12,8 @@ from .._errors import InputError, excerpt
 from .._forward import Unknowns
 from .._forward.inputs import interpolants, is_held
 from .._notation import (
+    NOWHERE,
+    THINNEST,
     Coordinate,
     Expr,
     Function,
@@ -22,9 +24,20 @@ from .._notation import (
     evaluate,
     find,
     fixed_at,
+    material_of,
     rewrite,
+    subtract,
+    where,
 )
-from .._problem import Model, Relation, conditions_along, is_singular, orders, require_conditions
+from .._problem import (
+    Model,
+    Relation,
+    conditions_along,
+    is_singular,
+    orders,
+    require_conditions,
+    starts_needed,
+)
 from .._readings.records import Run
 from .._records import Array
 
@@ -72,6 +85,20 @@ class Plan:
     curves: Mapping[str, Any]  # the measured inputs, and other known functions of one argument
     unknowns: Unknowns
     values: Array  # of the unknowns: [entry], or [entry, variant] to evaluate many at once
+    lumped: tuple[str, ...] = ()  # the states that do not vary in space
+    layers: tuple[float, ...] = (-math.inf, math.inf)  # the materials' ends
+    widths: tuple[Expr, ...] = ()  # of the layers whose ends are not known
+    born: frozenset[int] = frozenset()  # the layers that start with no thickness
+    thinnest: float = 0.0
+
+    @property
+    def joints(self) -> tuple[float, ...]:
+        return self.layers[1:-1]
+
+    def layer(self, state: State) -> Sequence[float]:
+        """The range in which a state is taken."""
+        n = material_of(state.at)
+        return (-math.inf, math.inf) if n is None else self.layers[n : n + 2]
 
     @cached_property
     def timed(self) -> list[Function]:
@@ -98,6 +125,8 @@ class Plan:
                 design = unknowns.splines[node.name].design(node.orders, [a.ravel() for a in arguments])
                 own = self.values[unknowns.coefficients[node.name]] * unknowns.magnitudes[node.name]
                 return np.einsum("c...,c...->...", design.reshape(-1, *arguments[0].shape), own)
+            if node in (THINNEST, NOWHERE):
+                return self.thinnest
             if other is None:
                 raise KeyError(node)
             return other(node)
@@ -117,7 +146,8 @@ def make_plan(
     extents = {name: _extent(run, model, name, requests) for name in model.coordinates}
     require_conditions(model, extents)
     for relation in (*model.equations, *model.conditions):
-        if any(find(place, Parameter) for state in find(relation.expr, State) for _, place in state.at):
+        sites = (place for state in find(relation.expr, State) for _, place in state.at if place != NOWHERE)
+        if any(find(place, kind) for place in sites for kind in (Parameter, State, Function, Coordinate)):
             raise Unsupported(f"{excerpt(relation.text)} holds at an unknown place")
 
     if len(model.coordinates) == 2:
@@ -127,25 +157,28 @@ def make_plan(
         space, time = ("", only) if _marches(model, only, extents[only]) else (only, "")
     boundary = conditions_along(model, space) if space else []
     starts = conditions_along(model, time) if time else []
+    if any(own != {space} for own in model.lumped.values()) or (model.layout and not space):
+        raise Unsupported("This problem has a state that lacks time, or materials along a marched coordinate")
+    joints = [own for own in model.conditions if not own.counted and space not in own.free]
     for relation in model.conditions:
-        if relation not in (*boundary, *starts):
+        if relation.counted and relation not in (*boundary, *starts):
             raise Unsupported(f"The condition {excerpt(relation.text)} holds at a single point")
-    for relation in (*model.equations, *boundary):
+    for relation in (*model.equations, *boundary, *joints):
         if time and _reaches_across(relation.expr, time):
             raise Unsupported(f"{excerpt(relation.text)} uses values at other times")
 
-    time_orders = _highest(model, (*model.equations, *boundary), time)
+    time_orders = _highest(model, (*model.equations, *boundary, *joints), time)
     period = _period(model, starts, time, extents[time]) if time else (0.0, 0.0)
     initial = _initial(model, starts, time, time_orders) if time else ()
     if period is None or initial is None:
         raise Unsupported(
             "The conditions in time are not the values of the states, and their rates, at one end"
         )
-    places = model.positions(space)
+    places, layout = model.positions(space), model.layout
     return Plan(
         states=model.states,
-        equations=tuple(relation.expr for relation in model.equations),
-        boundary=tuple(relation.expr for relation in boundary),
+        equations=tuple(_whole(model, own) for own in model.equations if own.counted),
+        boundary=tuple(relation.expr for relation in (*boundary, *joints)),
         initial=initial,
         space=space,
         time=time,
@@ -159,7 +192,21 @@ def make_plan(
         curves={**interpolants(run), **(curves or {})},
         unknowns=unknowns,
         values=unknowns.start(),
+        lumped=tuple(model.lumped),
+        born=layout.born if layout else frozenset(),
+        layers=layout.reference if layout else (-math.inf, math.inf),
+        widths=tuple(own for own in layout.widths if not isinstance(own, Number)) if layout else (),
     )
+
+
+def _whole(model: Model, relation: Relation) -> Expr:
+    """A relation and its copies in the other materials, as one expression over the whole mesh."""
+    expr, layout = relation.expr, model.layout
+    for other in (*model.equations, *model.conditions):
+        if layout and other.text == relation.text and other.material > relation.material:
+            start = Number(layout.reference[other.material])
+            expr = where(subtract(Coordinate(layout.tiling.axis), start), other.expr, expr)
+    return expr
 
 
 def require_one_axis(model: Model) -> None:
@@ -173,7 +220,9 @@ def require_one_axis(model: Model) -> None:
 def _extent(run: Run, model: Model, coordinate: str, requests: Sequence[Request]) -> tuple[float, float]:
     """The finite range that holds the domain, the conditions and the wanted points."""
     places = [*run.domain[coordinate], *model.positions(coordinate)]
-    for expr, points in requests:
+    # A sensor's true position is not one on the range of a moving layer.
+    mapped = model.layout and model.layout.mapped and coordinate != "t"
+    for expr, points in () if mapped else requests:
         places += [place.value for place in fixed_at(expr, coordinate) if isinstance(place, Number)]
         if coordinate in points:
             places += [points[coordinate].min(), points[coordinate].max()]
@@ -230,10 +279,12 @@ def _initial(
             return replace(node, at=tuple(item for item in node.at if item[0] != time))
         return None
 
-    needed = {State(name, (time,) * k) for name, order in time_orders.items() for k in range(order)}
-    usable = needed | {State(name) for name in model.states}
-    given = [rewrite(relation.expr, released) for relation in starts]
-    algebraic = [e.expr for e in model.equations if not any(s.by or s.at for s in find(e.expr, State))]
+    usable = {model.state(name, *(time,) * k) for name, n in time_orders.items() for k in range(max(n, 1))}
+    empty = {name for name, n in starts_needed(model, time).items() if n < orders(model, time)[name][0]}
+    needed = {own for own in usable if time_orders[own.name] and own.name not in empty}
+    given = [rewrite(_whole(model, relation), released) for relation in starts]
+    equations = (_whole(model, own) for own in model.equations if own.counted)
+    algebraic = [expr for expr in equations if not any(s.by or s.at for s in find(expr, State))]
     for relations in (given, given + algebraic):
         held = {state for relation in relations for state in find(relation, State)}
         pointwise = not any(find(relation, Integral) for relation in relations)

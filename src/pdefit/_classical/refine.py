@@ -21,6 +21,8 @@ _MOST_POINTS = 12  # per element; beyond this, rounding grows faster than the er
 _MOST_ELEMENTS = 3000
 _VOLUMES = 32  # at first
 _REACH = 30.0  # of a far edge at first, over the extent
+_MORE_STEPS = 8  # than the whole solve before, on the way to one output
+_UNIT = Scale(0.0, 1.0)
 _ROUGH = 3e-2  # the unresolved share of a state at which a solve is only good for finding a mesh
 
 
@@ -48,7 +50,7 @@ class Level:
 
 def first_resolution(plan: Plan, scales: Mapping[str, Scale] | None = None) -> Resolution:
     edges = extended(plan, space_edges(plan), _REACH) if plan.space else np.array([0.0, 1.0])
-    scales = scales or dict.fromkeys(plan.states, Scale(0.0, 1.0))
+    scales = scales or dict.fromkeys(plan.states, _UNIT)
     return Resolution(edges, 4, 1e-4 if plan.space else 1e-6, 32, scales)
 
 
@@ -75,7 +77,16 @@ def resolved(
             guess, values, work = solver.solve(plan.values)
         except Unsolved as failure:
             _log.debug("%d elements: %s", len(edges) - 1, failure)
-            if not (plan.space and plan.time) or resolution.points == 1:
+            if plan.born and plan.lumped and all(resolution.scales[name] == _UNIT for name in plan.states):
+                # A front's scale is not yet known, and one too small makes its start too stiff.
+                larger = dict.fromkeys(plan.lumped, Scale(0.0, 1e6))
+                resolution = replace(resolution, scales={**resolution.scales, **larger})
+                continue
+            if (
+                not (plan.space and plan.time)
+                or resolution.points == 1
+                or (plan.joints and len(edges) > _VOLUMES)
+            ):
                 raise
             # A finer mesh may hold the front. If not, finite volumes do.
             volumes = by_volumes(resolution)
@@ -123,7 +134,9 @@ def finer(level: Level, values: Array, budget: Budget) -> Level:
             edges = extended(plan, edges, 3 * np.ptp(edges) / np.ptp(plan.extent))
         tolerance = was.tolerance / (10 if plan.space else 30)
         resolution = Resolution(edges, min(points + 1, _MOST_POINTS), tolerance, 2 * was.times, scales)
-    return resolved(plan, solver.requests, resolution, budget, level.table)
+    # Where rounding stalls the steps, waiting does not help.
+    most = np.inf if solver.modal else _MORE_STEPS * level.work / solver.system.step_work
+    return resolved(plan, solver.requests, replace(resolution, most_steps=most), budget, level.table)
 
 
 def _at_gauss(table: Table, name: str) -> Array:
@@ -144,7 +157,7 @@ def _scales(table: Table) -> dict[str, Scale]:
 def _roughness(table: Table) -> Array:
     """Each element's unresolved share of the states' ranges."""
     shares = [np.zeros(len(table.space.widths))]
-    for name in table.space.slices if table.space.points > 1 else ():
+    for name in set(table.space.slices) - set(table.space.lumped) if table.space.points > 1 else ():
         values = _at_gauss(table, name)
         size = np.ptp(values) + 1e-7 * np.abs(values).max() + 1e-300
         # A jump starts a transient on every scale. What counts of it is what lasts.

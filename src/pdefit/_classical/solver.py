@@ -4,11 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
-from .._notation import Expr, Function, Integral, Number, Parameter, State, add, find, fixed_at, multiply
+from .._notation import (
+    Expr,
+    Function,
+    Integral,
+    Number,
+    Parameter,
+    State,
+    add,
+    find,
+    fixed_at,
+    lumped,
+    multiply,
+)
 from .._records import Array
 from .mesh import time_stops
 from .modes import by_modes, has_modes
@@ -21,6 +33,7 @@ from .system import Scale, System
 from .table import Grid, Reader, Table, dense_grid, grid_through
 
 _DIFFERENCE = 1e-5  # of a direction: the distance to the neighbours from which slopes are taken
+_THINNEST = 1e-5  # of the thickest moving layer
 _MOST_NUMBERS = 3e7  # in a table
 _MOST_MODES = 250, 1200  # beyond which steps are faster: in a problem of first order in time, and of second
 
@@ -33,6 +46,7 @@ class Resolution:
     times: int  # in a dense grid
     scales: Mapping[str, Scale]
     patience: float = 1.0  # a multiple of the steps after which a solve is given up
+    most_steps: float = np.inf  # on the way to one output
 
 
 class Solver:
@@ -40,8 +54,11 @@ class Solver:
         self, plan: Plan, requests: Sequence[Request], resolution: Resolution, dense: bool = False
     ) -> None:
         """With `dense`, the tables can be interpolated to any time."""
+        plan = replace(plan, thinnest=_thinnest(plan, resolution.scales))
         self.plan, self.requests, self.resolution = plan, requests, resolution
-        self.space = Space(resolution.edges, resolution.points if plan.space else 1, plan.space_orders)
+        self.space = Space(
+            resolution.edges, resolution.points if plan.space else 1, plan.space_orders, plan.lumped
+        )
         self.system = System(plan, self.space, resolution.scales)
         stored = {name: max(order - self.system.explicit, 0) for name, order in plan.time_orders.items()}
         self.readers = [Reader(request, stored) for request in requests]
@@ -111,6 +128,8 @@ class Solver:
         for first, last in pairwise(self.grid.ends):
             start, qs = parts[-1][-1], self.system.parameters(plan.values, times[first], times[last])
             try:
+                if plan.born and not first and self.system.explicit:
+                    start = self._straight_where_born(start, qs)
                 part, cost, settled = self._stretch(
                     start, qs, (times[first + 1 : last + 1] - times[first]) / span
                 )
@@ -124,6 +143,23 @@ class Solver:
             parts.append(part)
             work += cost
         return np.concatenate(parts), work
+
+    def _straight_where_born(self, start: Array, qs: Array) -> Array:
+        """A layer of no thickness is steady between its edges. Any other start would hurl its front."""
+        system, space, plan = self.system, self.space, self.plan
+        coefficients = system.coefficients(self._consistent(start, qs)[None])[:, 0]
+        coefficients = np.pad(coefficients, ((0, system.depth - len(coefficients)), (0, 0), (0, 0)))
+        for n, name in product(plan.born, (name for name, order in plan.space_orders.items() if order == 2)):
+            ends, x = np.array(plan.layers[n : n + 2]), space.quadrature(space.points)[0]
+            columns, weights = space.basis(name, 0, ends, ends.tolist())
+            inside, edges = (
+                (ends[0] < x) & (x < ends[1]),
+                np.sum(weights * coefficients[0, columns, 0], axis=1),
+            )
+            coefficients[0, space.gauss_columns(name).ravel()[inside]] = np.interp(x[inside], ends, edges)[
+                :, None
+            ]
+        return system.variables(coefficients)
 
     @cached_property
     def _unstated(self) -> np.ndarray:
@@ -183,7 +219,9 @@ class Solver:
         rows = np.where(np.isfinite(rows) & (rows > 0), rows, 1.0)
         resolution, longest = self.resolution, self._longest / abs(system.span)
         with BUILDING:
-            return Stepper(system, rows, resolution.tolerance, resolution.patience, longest)
+            return Stepper(
+                system, rows, resolution.tolerance, resolution.patience, longest, resolution.most_steps
+            )
 
     def _steady(self, plan: Plan) -> tuple[Array, float]:
         """From the coarser solution if there is one, or from plain shapes."""
@@ -221,10 +259,21 @@ class Solver:
         plan, length = self.plan, np.ptp(self.space.edges)
         equations: list[Expr] = [
             add(State(name, (plan.space,) * order), multiply(Number(-1e-2 / length**order), State(name)))
+            if name not in plan.lumped
+            else add(lumped(name, [plan.space]), Number(-sum(self.resolution.scales[name])))
             for name, order in plan.space_orders.items()
         ]
         with BUILDING:
             return System(replace(plan, equations=tuple(equations)), self.space, self.resolution.scales)
+
+
+def _thinnest(plan: Plan, scales: Mapping[str, Scale]) -> float:
+    """Its square over that of a layer's thickness is the error that it causes."""
+
+    def leaf(node: Expr) -> float:
+        return sum(scales[node.name]) if isinstance(node, State) else plan.period[1]
+
+    return _THINNEST * max((float(np.abs(plan.value(own, {}, leaf))) for own in plan.widths), default=0.0)
 
 
 def sensitivities(variants: Array) -> Array:

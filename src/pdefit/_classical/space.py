@@ -1,6 +1,6 @@
 """States as a polynomial on each element of a mesh."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._records import Array
 
 Index = NDArray[np.intp]
+EVERYWHERE = (-np.inf, np.inf)
 
 
 @cache
@@ -39,12 +40,17 @@ class Space:
     An element's first coefficients are the values at its Gauss points, so an equation gives their rates.
     """
 
-    def __init__(self, edges: Array, points: int, orders: Mapping[str, int]) -> None:
+    def __init__(
+        self, edges: Array, points: int, orders: Mapping[str, int], lumped: Sequence[str] = ()
+    ) -> None:
+        """A `lumped` state has one value for the whole mesh."""
         self.edges = edges
         self.widths = np.diff(edges)
-        self.points, self.orders = points, orders
-        self.terms = {name: points + order for name, order in orders.items()}
-        starts = np.cumsum([0, *self.terms.values()]) * len(self.widths)
+        self.points, self.orders, self.lumped = points, orders, lumped
+        self.terms = {name: 1 if name in lumped else points + order for name, order in orders.items()}
+        starts = np.cumsum(
+            [0, *(1 if name in lumped else n * len(self.widths) for name, n in self.terms.items())]
+        )
         self.slices = {name: slice(a, b) for name, a, b in zip(orders, starts[:-1], starts[1:], strict=True)}
         self.size = int(starts[-1])
 
@@ -59,10 +65,18 @@ class Space:
         """[element, point]: those that hold the values at the Gauss points."""
         return self.columns(name)[:, : self.points]
 
-    def basis(self, name: str, order: int, x: Array) -> tuple[Index, Array]:
-        """The columns and weights, each (points, terms), that give a state's derivative at x."""
-        x = np.clip(x, self.edges[0], self.edges[-1])  # infinity is the mesh's far edge
-        element = np.searchsorted(self.edges[1:-1], x, side="right")
+    def nearest_edges(self, places: Sequence[float]) -> Index:
+        return np.abs(self.edges - np.clip(places, self.edges[0], self.edges[-1])[:, None]).argmin(axis=1)
+
+    def basis(
+        self, name: str, order: int, x: Array, layer: Sequence[float] = EVERYWHERE
+    ) -> tuple[Index, Array]:
+        """The columns and weights, each (points, terms), that give a state's derivative at x in a layer."""
+        if name in self.lumped:
+            return np.full((len(x), 1), self.slices[name].start), np.ones((len(x), 1))
+        first, last = self.nearest_edges(layer)
+        x = np.clip(x, self.edges[first], self.edges[last])  # infinity is the mesh's far edge
+        element = np.searchsorted(self.edges[1:last], x, side="right")
         return self.local_basis(
             name, order, element, 2 * (x - self.edges[element]) / self.widths[element] - 1
         )
@@ -78,6 +92,8 @@ class Space:
     def project(self, name: str, values: Array) -> Array:
         """A state's coefficients from its values at `quadrature(terms)`, each [point, column]."""
         terms = self.terms[name]
+        if name in self.lumped:
+            return values[:1]
         matrix = legendre.legvander(gauss(terms)[0], terms - 1) @ _to_series(self.points, terms)
         found: Array = np.linalg.inv(matrix) @ values.reshape(len(self.widths), terms, -1)
         return found.reshape(values.shape)

@@ -21,7 +21,7 @@ class Stepper:
     """Each stretch of time between two switches has its own integrator, and they share their functions."""
 
     def __init__(
-        self, system: System, rows: Array, tolerance: float, patience: float, longest: float
+        self, system: System, rows: Array, tolerance: float, patience: float, longest: float, most: float
     ) -> None:
         """`rows` are the sizes of g's rows."""
         self.system, self._algebraic = system, system.size > system.marched
@@ -29,6 +29,7 @@ class Stepper:
         if self._algebraic:
             self._problem |= {"z": system.z, "alg": system.g / ca.DM(rows)}
         self._patience, self._longest = patience * (1e-4 / tolerance) ** 0.2, longest
+        self._most = most + _MOST_STEPS[0]
         self._difference = tolerance**0.5
         self._plugin = "idas" if self._algebraic else "cvodes"
         self._options: dict[str, Any] = {
@@ -72,7 +73,7 @@ class Stepper:
                 limit = {}
                 if self.system.explicit:
                     limit = {
-                        "max_num_steps": int(most + 2 / self._longest),
+                        "max_num_steps": int(min(most, self._most) + 2 / self._longest),
                         "abstol": self._options["reltol"] * key[1],
                     }
                 function = ca.integrator(
@@ -84,7 +85,7 @@ class Stepper:
 
     def advance(self, v: Array, q: Array, times: Array) -> tuple[Array, int]:
         """[time, variable], and the number of steps."""
-        count = self.system.marched
+        count, times = self.system.marched, self.system.clock(times)
         with hushed():
             (x, z, *_), statistics = self._integrator(v, times, 0).with_statistics(
                 x0=v[:count], z0=v[count:], p=q
@@ -94,11 +95,11 @@ class Stepper:
 
     def changes(self, v: Array, q: Array, dv: Array, dq: Array, times: Array) -> Array:
         """[time, variable, direction], for changes [entry, direction] of the start and the parameters."""
-        count, directions = self.system.marched, dq.shape[1]
+        count, directions, own = self.system.marched, dq.shape[1], self.system.clock(times)
         seeds = {"fwd_x0": dv[:count].T, "fwd_z0": dv[count:].T, "fwd_p": dq.T}
         try:
             with hushed():
-                x, z, *_ = self._integrator(v, times, directions)(x0=v[:count], z0=v[count:], p=q, **seeds)
+                x, z, *_ = self._integrator(v, own, directions)(x0=v[:count], z0=v[count:], p=q, **seeds)
         except Unsolved:
             # At a steep front, Newton's method may fail on the sensitivities alone.
             pairs = zip(self._difference * dv.T, self._difference * dq.T, strict=True)

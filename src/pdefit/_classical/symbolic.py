@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from .._forward.splines import Spline
-from .._notation import Call, Expr, Function, Number, Parameter, Power, Product, Sum
+from .._notation import WHERE, Call, Expr, Function, Number, Parameter, Power, Product, Sum
 from .._records import Array
 from .plan import Plan, Unsolved
 
@@ -24,6 +24,7 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
     **{name: getattr(ca, name) for name in ("sinh", "cosh", "tanh")},
     **{"abs": ca.fabs, "min": ca.fmin, "max": ca.fmax},
     "erfc": lambda s: 1 - ca.erf(s),
+    WHERE: lambda s, above, below: ca.if_else(s >= 0, above, below),
     "step": lambda s: (1 + ca.sign(s)) / 2,
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._notation import (
+    THINNEST,
     ZERO,
     Call,
     Coordinate,
@@ -20,6 +21,7 @@ from .._notation import (
     add,
     differentiate,
     find,
+    free_coordinates,
     multiply,
     partial,
     rewrite,
@@ -29,6 +31,8 @@ from .._records import Array
 from .plan import Plan
 from .space import Index, Space, quadrature
 from .symbolic import BUILDING, Compiled, constant, graph
+
+_FIRST, _BEND = 1e-11, 0.02  # of the period: between these, a clock may run by factors
 
 
 class Scale(NamedTuple):
@@ -67,22 +71,25 @@ class System:
         self.x, self.z = kind.sym("x", self.marched), kind.sym("z", self.size - self.marched)
         self._v = ca.vertcat(self.x, self.z)
         begin, first, last = ca.vertsplit(self.q[-3:])
-        self._time = ca.fmin(ca.fmax(begin + self.span * self.t, first), last)
+        grown = _FIRST / _BEND * ca.exp(self.t / _BEND)
+        share, pace = (_BEND * ca.log1p(grown) - _FIRST, grown / (1 + grown)) if plan.born else (self.t, 1.0)
+        self._time = ca.fmin(ca.fmax(begin + self.span * share, first), last)
 
         x = space.quadrature(space.points)[0]
         inside: dict[Expr, Any] = {}
         slopes = []
         for name, order in plan.time_orders.items():
             for k in range(1, order + 1):
-                if rates is not None and k == order:
+                if rates is not None and k == order and name in rates:
                     _, rest, slope = rates[name]
                     unit = scales[name].spread / self.span**k
                     slopes.append(-self._equation(rest, x, inside) / self._at(slope, x, inside) / unit)
                 else:
                     slopes.append(self._v[self._places[k, self._own(name)].tolist()])
         given = [equation for equation, _, _ in (rates or {}).values()]
-        rows = [self._equation(expr, x, inside) for expr in plan.equations if expr not in given]
-        rows += [self._at(expr, x[:1], {}) for expr in plan.boundary]
+        single = [expr for expr in plan.equations if _is_single(plan, expr)]
+        rows = [self._equation(expr, x, inside) for expr in plan.equations if expr not in (*given, *single)]
+        rows += [self._at(expr, x[:1], {}) for expr in (*plan.boundary, *single)]
         for expr, side in plan.singular:
             near = space.edges[-side] + (1 - 2 * side) * 1e-7 * space.widths[-side]
             rows.append(self._at(expr, np.array([near]), {}))
@@ -90,7 +97,17 @@ class System:
             edges = np.unique(np.clip(space.edges, node.low, node.high))
             nodes, weights = quadrature(edges, space.points + 2)
             rows.append(ca.dot(ca.DM(weights), self._at(node.body, nodes, {})) - self._v[-1 - n])
-        self.f, self.g = ca.vertcat(kind(0, 1), *slopes), ca.vertcat(kind(0, 1), *rows, *self._joints())
+        self.f = pace * ca.vertcat(kind(0, 1), *slopes)
+        self.g = ca.vertcat(kind(0, 1), *rows, *self._joints())
+
+    def clock(self, shares: Array) -> Array:
+        """The variable of the steps at these shares of the period.
+
+        A layer that grows from nothing is steady in the logarithm of time, and too stiff in time itself.
+        """
+        if not self.plan.born:
+            return shares
+        return _BEND * np.log(np.expm1((shares + _FIRST) / _BEND) * _BEND / _FIRST)
 
     def parameters(self, values: Array, begin: float = 0.0, end: float = 0.0) -> Array:
         """q as [entry, variant], for the stretch between those times."""
@@ -109,16 +126,20 @@ class System:
         plan, space = self.plan, self.space
         shape = self.depth, space.size
         self._places, self.units, self.centres = np.full(shape, -1), np.zeros(shape), np.zeros(shape)
-        marched, algebraic = [], []
+        marched, algebraic, single = [], [], []
         for name, order in plan.time_orders.items():
             columns = space.columns(name)
             self.units[:, columns] = (scales[name].spread / self.span ** np.arange(self.depth))[:, None, None]
             self.centres[0, columns[:, : space.points]] = scales[name].centre
             marched += [k * space.size + self._own(name) for k in range(order)]
-            rest = columns[:, space.points :] if self.explicit and order else order * space.size + columns
-            algebraic.append(rest)
+            if name in plan.lumped:
+                single.append(order * space.size + columns[0])
+            elif self.explicit and order:
+                algebraic.append(columns[:, space.points :])
+            else:
+                algebraic.append(order * space.size + columns)
         # Element by element, so that the algebraic part is banded.
-        self.slots = np.concatenate([*marched, np.hstack(algebraic).ravel()])
+        self.slots = np.concatenate([*marched, np.hstack(algebraic).ravel(), *single])
         self._places.flat[self.slots] = np.arange(len(self.slots))
         self.marched, self.size = sum(map(len, marched)), len(self.slots) + len(self._integrals)
         self.levels = (self.centres / self.units).flat[self.slots[: self.marched]]  # what x is measured from
@@ -134,13 +155,14 @@ class System:
     def _at(self, expr: Expr, x: Array, known: dict[Expr, Any]) -> Any:
         plan = self.plan
         known |= {Coordinate(plan.space): ca.DM(x), Coordinate(plan.time): self._time}
+        known[THINNEST] = ca.DM(plan.thinnest)
         known |= {node: self.q[len(plan.values) + n] for n, node in enumerate(plan.held)}
         known |= {node: self._v[-1 - n] for n, node in enumerate(self._integrals)}
         outside = rewrite(expr, lambda node: Coordinate("#integral") if isinstance(node, Integral) else None)
         for state in (state for state in find(outside, State) if state not in known):
             place = dict(state.at).get(plan.space)
             where = x if place is None else np.full(len(x), plan.value(place, {}))
-            basis = self.space.basis(state.name, state.by.count(plan.space), where)
+            basis = self.space.basis(state.name, state.by.count(plan.space), where, plan.layer(state))
             centre = 0.0 if state.by else self.centres[0, self.space.slices[state.name].start]
             known[state] = self._sampled(state.by.count(plan.time), *basis) + centre
         return graph(plan, expr, self.q, known) * ca.DM.ones(len(x))
@@ -156,7 +178,7 @@ class System:
             a = partial(expr, State(name, (plan.space,) * 2))
             diffusion = differentiate(multiply(a, slope), plan.space)
             b = rewrite(partial(subtract(expr, diffusion), slope), _zeroing(slope))
-            if plan.space_orders[name] != 2 or any(own.by for own in find(add(a, b), State)):
+            if plan.space_orders[name] != 2 or any(own.by and not own.at for own in find(add(a, b), State)):
                 continue
             ends: dict[Expr, Any] = {}
             outer, u = self._at(multiply(a, slope), space.edges[[0, -1]], ends), self._at(state, x, known)
@@ -174,6 +196,7 @@ class System:
         """The continuity of each state's lower derivatives, joint by joint."""
         space, count = self.space, len(self.space.widths)
         left = np.arange(count if self.plan.periodic else count - 1)
+        left = np.setdiff1d(left, space.nearest_edges(self.plan.joints) - 1)  # materials have conditions
         ends, rows = np.ones(len(left)), []
         for name, order in self.plan.space_orders.items():
             for k in range(order if len(left) else 0):
@@ -231,6 +254,11 @@ class System:
         return sparse.csc_array((entries, rows, starts), shape=(self.size, self.size))
 
 
+def _is_single(plan: Plan, equation: Expr) -> bool:
+    """Whether it is a lumped state's."""
+    return bool(plan.lumped) and not free_coordinates(equation, (plan.space,))
+
+
 def _zeroing(leaf: Expr) -> Callable[[Expr], Expr | None]:
     return lambda node: ZERO if node == leaf else None
 
@@ -240,15 +268,23 @@ def _means(column: Any) -> Any:
 
 
 def _rates(plan: Plan) -> dict[str, tuple[Expr, Expr, Expr]] | None:
-    """For each state that evolves: its equation, which is rest + slope·rate. None unless each has one."""
-    highest = {State(name, (plan.time,) * order) for name, order in plan.time_orders.items() if order}
+    """For each field that evolves: its equation, which is rest + slope·rate. None unless each has one.
+
+    The rate of a lumped state is left to the algebraic part, so that any relation may hold it.
+    """
+
+    def in_time(expr: Expr) -> list[State]:
+        return [own for own in find(expr, State) if plan.time in own.by and own.name not in plan.lumped]
+
+    fields = {name: order for name, order in plan.time_orders.items() if name not in plan.lumped}
+    highest = {State(name, (plan.time,) * order) for name, order in fields.items() if order}
     # Around a circle, the values at the Gauss points need not fix the joints of an odd order.
     odd = plan.time and plan.periodic and any(order % 2 for order in plan.space_orders.values())
-    if odd or any(plan.time in state.by for expr in plan.boundary for state in find(expr, State)):
+    if odd or any(map(in_time, plan.boundary)):
         return None
     rates: dict[str, tuple[Expr, Expr, Expr]] = {}
     for expr in plan.equations:
-        moving = [state for state in find(expr, State) if plan.time in state.by]
+        moving = in_time(expr)
         within = [state for node in find(expr, Integral) for state in find(node, State)]
         if any(state.at or set(state.by) != {plan.time} or state in within for state in moving):
             return None
@@ -265,6 +301,6 @@ def _rates(plan: Plan) -> dict[str, tuple[Expr, Expr, Expr]] | None:
     # An equation without rates must fix a state that has none, or the index is higher than one.
     given = [equation for equation, _, _ in rates.values()]
     for expr in (expr for expr in plan.equations if expr not in given):
-        if all(plan.time_orders[state.name] for state in find(expr, State)):
+        if all(state.by.count(plan.time) < plan.time_orders[state.name] for state in find(expr, State)):
             return None
     return rates if len(rates) == len(highest) else None

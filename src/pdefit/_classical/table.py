@@ -1,7 +1,7 @@
 """A solution as coefficients at a list of times, and any expression read from it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from math import factorial
@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._notation import Coordinate, Expr, Integral, Number, State
+from .._notation import NOWHERE, Coordinate, Expr, Integral, Number, State
 from .._records import Array
 from .plan import Plan, Request
-from .space import Index, Space, gauss
+from .space import EVERYWHERE, Index, Space, gauss
 
 _STENCIL = 6
 
@@ -81,10 +81,16 @@ class Table:
     coefficients: Array  # [order in time, time, coefficient, variant of the unknowns]
 
     def sampler(
-        self, name: str, x: Array, t: Array, orders: tuple[int, int] = (0, 0), stored: int = 0
+        self,
+        name: str,
+        x: Array,
+        t: Array,
+        orders: tuple[int, int] = (0, 0),
+        stored: int = 0,
+        layer: Sequence[float] = EVERYWHERE,
     ) -> "Sampler":
         """For a state's derivative of these orders in space and time, of which `stored` are in the table."""
-        columns, basis = self.space.basis(name, orders[0], x)
+        columns, basis = self.space.basis(name, orders[0], x, layer)
         rows, weights = self.grid.weights(t, orders[1] - stored)
 
         def sample(coefficients: Array) -> Array:
@@ -114,35 +120,30 @@ class Reader:
         """[point, variant]."""
 
         def leaf(node: State | Integral) -> Array:
-            return (
-                self._state(plan, table, node)
-                if isinstance(node, State)
-                else self._integral(plan, table, node)
-            )
+            if isinstance(node, Integral):
+                return self._integral(plan, table, node)
+            if node in self._samplers:
+                return self._samplers[node](table.coefficients)
+            places = {name: plan.value(place, known, leaf) for name, place in node.at}
+            return self._state(plan, table, node, places)
 
         known: dict[Expr, Any] = {Coordinate(name): at[:, None] for name, at in self._points.items()}
         return np.broadcast_to(plan.value(self._expr, known, leaf), (self._count, plan.values.shape[1]))
 
-    def _state(self, plan: Plan, table: Table, state: State) -> Array:
-        if state in self._samplers:
-            return self._samplers[state](table.coefficients)
-        if all(isinstance(place, Number) for _, place in state.at):
-            self._samplers[state] = self._sampler(plan, table, state, 0)
-            return self._samplers[state](table.coefficients)
-        return np.hstack(
-            [
-                self._sampler(plan, table, state, n)(table.coefficients[..., n : n + 1])
-                for n in range(plan.values.shape[1])
-            ]
-        )
-
-    def _sampler(self, plan: Plan, table: Table, state: State, variant: int) -> Sampler:
-        own, zero = replace(plan, values=plan.values[:, variant]), np.zeros(self._count)
-        known: dict[Expr, Any] = {Coordinate(name): at for name, at in self._points.items()}
-        at = {**self._points, **{name: zero + own.value(place, known) for name, place in state.at}}
+    def _state(self, plan: Plan, table: Table, state: State, places: Mapping[str, Any]) -> Array:
+        shape, zero = (self._count, plan.values.shape[1]), np.zeros(self._count)
         orders = state.by.count(plan.space), state.by.count(plan.time)
         stored = min(orders[1], self._stored[state.name])
-        return table.sampler(state.name, at.get(plan.space, zero), at.get(plan.time, zero), orders, stored)
+
+        def sampler(variant: int) -> Sampler:
+            at = {**self._points, **{c: np.broadcast_to(own, shape)[:, variant] for c, own in places.items()}}
+            x, t = at.get(plan.space, zero), at.get(plan.time, zero)
+            return table.sampler(state.name, x, t, orders, stored, plan.layer(state))
+
+        if all(isinstance(place, Number) or place == NOWHERE for _, place in state.at):
+            self._samplers[state] = sampler(0)
+            return self._samplers[state](table.coefficients)
+        return np.hstack([sampler(n)(table.coefficients[..., n : n + 1]) for n in range(shape[1])])
 
     def _integral(self, plan: Plan, table: Table, node: Integral) -> Array:
         if node not in self._integrals:

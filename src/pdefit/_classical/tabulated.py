@@ -32,6 +32,9 @@ class Tabulated:
     def deviations(self, points: Mapping[str, Array]) -> Array:
         return np.linalg.norm(self._read(self.doubt, points), axis=-1)
 
+    def changes(self, points: Mapping[str, Array]) -> Array:
+        return self._read(self.doubt, points)
+
     def _read(self, table: Table, points: Mapping[str, Array]) -> Array:
         """[state, point, variant]."""
         count = len(next(iter(points.values())))
@@ -50,7 +53,11 @@ class Tabulated:
         meta: dict[str, Any] = {"domain": self.domain, "periodic": self.periodic, "axes": self.axes}
         arrays: dict[str, np.ndarray] = {}
         for key, table in (("table", self.table), ("doubt", self.doubt)):
-            meta[key] = {"points": table.space.points, "orders": table.space.orders}
+            meta[key] = {
+                "points": table.space.points,
+                "orders": table.space.orders,
+                "lumped": table.space.lumped,
+            }
             parts = table.space.edges, table.grid.times, table.grid.ends, table.coefficients
             arrays |= {f"{key} {part}": array for part, array in zip(_PARTS, parts, strict=True)}
         return meta, arrays

@@ -62,7 +62,8 @@ def _shared(
     given: Mapping[str, str],
 ) -> dict[str, Any]:
     """The keys of a problem that all the equations have in common."""
-    keys: dict[str, Any] = {"unknowns": {}, "constants": {}, "definitions": {}, "experiments": {}}
+    tables = "unknowns", "constants", "definitions", "experiments", "materials", "domain"
+    keys: dict[str, Any] = {**{name: {} for name in tables}, "contacts": ()}
     if source.suffix.lower() == ".toml":
         problem = stated_problem(source, data, [], [], conditions, [])
         keys = {field.name: getattr(problem, field.name) for field in fields(problem)}
@@ -80,6 +81,10 @@ def _candidate(text: str, shared: Mapping[str, Any]) -> Problem:
     """With the unknowns and definitions that its equations, the conditions or the sensors name."""
     equations = system(text)
     texts = [*equations, *shared["conditions"]]
+    # What the materials, their contacts and the domain's ends name.
+    texts += [str(v) for own in shared["materials"].values() for v in own.values()]
+    texts += [f"{own.resistance} {own.partition}" for own in shared["contacts"]]
+    texts += [str(ends) for ends in shared["domain"].values()]
     texts += [condition for own in shared["experiments"].values() for condition in own.conditions]
     if not isinstance(shared["data"], Path):
         columns = [column for entry in shared["data"] for column in entry.columns.values()]

@@ -1,10 +1,10 @@
 """What `pdefit check` prints: how a problem and its data were understood."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._notation import impulses
-from .._problem import Problem, Unknown, free_edges
-from .._readings import Run, read
+from .._problem import Layout, Problem, Unknown, free_edges
+from .._readings import Run, read, spelled
 from .._report import listing
 
 
@@ -20,11 +20,17 @@ def _rows(run: Run) -> Iterator[tuple[str, str]]:
     model = run.model
     if model.experiment:
         yield "Experiment", model.experiment
-    yield from (("Equations", equation.text) for equation in model.equations)
-    yield "States", ", ".join(model.states)
+    yield from (("Equations", equation.text) for equation in model.equations if equation.counted)
+    kept = {name: [c for c in model.coordinates if c not in own] for name, own in model.lumped.items()}
+    yield (
+        "States",
+        ", ".join(f"{name}({', '.join(kept[name])})" if name in kept else name for name in model.states),
+    )
     yield "Coordinates", ", ".join(model.coordinates)
-    for name, (low, high) in run.domain.items():
-        yield "Domain", f"{name} from {low:g} to {high:g}{', periodic' if name in model.periodic else ''}"
+    for name, (low, high) in spelled(model, run.domain, 6).items():
+        yield "Domain", f"{name} from {low} to {high}{', periodic' if name in model.periodic else ''}"
+    if model.layout:
+        yield from (("Materials", text) for text in _materials(model.layout, model.scope.properties))
     if model.region:
         yield "Boundaries", ", ".join(["boundary", *model.region.boundaries])
     for text in [_unknown_text(name, unknown) for name, unknown in model.unknowns.items()] or ["none"]:
@@ -35,10 +41,23 @@ def _rows(run: Run) -> Iterator[tuple[str, str]]:
         yield "Tables", ", ".join(run.tables)
     if times := sorted({time for expr in run.expressions for time in impulses(expr).values()}):
         yield "Impulses", f"at {model.coordinates[-1]} = {', '.join(f'{time:g}' for time in times)}"
-    for text in [condition.text for condition in model.conditions] or ["none"]:
+    for text in list(dict.fromkeys(condition.text for condition in model.conditions)) or ["none"]:
         yield "Conditions", text
     if edges := free_edges(model, run.domain):
         yield "Edges", f"No condition is given for {'; '.join(edges)}. `fit` infers these from the readings."
+
+
+def _materials(layout: Layout, properties: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    tiling = layout.tiling
+    for n, (part, place) in enumerate(zip(tiling.parts, tiling.declared, strict=True)):
+        ranges = {name: (f"{low:g}", f"{high:g}") for name, (low, high) in part.box.items()}
+        spans = [
+            f"{name} from {a} to {b}"
+            for name, (a, b) in (ranges or {tiling.axis: (tiling.texts[n], tiling.texts[n + 1])}).items()
+        ]
+        values = [f"{name} = {texts[place].removesuffix('.0')}" for name, texts in properties.items()]
+        if part.name:
+            yield f"{part.name}: {'a shape within ' * bool(part.region)}{', '.join([*spans, *values])}"
 
 
 def _unknown_text(name: str, unknown: Unknown) -> str:

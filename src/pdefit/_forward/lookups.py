@@ -1,4 +1,4 @@
-"""Whether a solution stays within the range of each table."""
+"""Whether a solution stays within the range of each table, and each front within the domain."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,6 +10,8 @@ from .._notation import Expr, Function, Integral, find, free_coordinates
 from .._policy import POLICY
 from .._readings import Run, Series
 from .._records import Array
+from .._region.parts import locate
+from .motion import require_thick, thicknesses
 from .observations import Observations
 
 
@@ -21,6 +23,18 @@ def require_within_tables(observations: Observations, residual: Callable[[Observ
         for run in runs:
             for series in run.series:
                 require_within(run, series.name, values[next(spans)])
+
+
+def require_fronts_inside(observations: Observations, residual: Callable[[Observations], Array]) -> None:
+    layers = [thicknesses(run) for run in observations.runs]
+    runs = [
+        replace(run, series=tuple(_zeros("", *request) for request in own.values()))
+        for run, own in zip(observations.runs, layers, strict=True)
+    ]
+    if (asked := Observations(runs)).count:
+        values, spans = residual(asked), iter(asked.spans)
+        for run, own in zip(runs, layers, strict=True):
+            require_thick(run, {n: values[next(spans)] for n in own})
 
 
 def require_within(run: Run, name: str, asked: Array) -> None:
@@ -37,7 +51,7 @@ def require_within(run: Run, name: str, asked: Array) -> None:
 def table_arguments(run: Run) -> Iterator[Series]:
     """Readings of zero, under each table's name, of its argument wherever it is called."""
     relations = (*run.model.equations, *run.model.conditions)
-    users = [(own.expr, _everywhere(run)) for own in relations if run.tables]
+    users = [(own.expr, _everywhere(run, own.material)) for own in relations if run.tables]
     for expr, points in (*users, *((own.expr, own.coordinates) for own in run.series if run.tables)):
         within = {own for node in find(expr, Integral) for own in find(node, Function)}
         for call in (own for own in find(expr, Function) if own.name in run.tables):
@@ -51,7 +65,7 @@ def _zeros(name: str, expr: Expr, points: dict[str, Array]) -> Series:
     return Series(name, name, name, expr, {}, points, np.zeros(max(map(len, points.values()), default=1)))
 
 
-def _everywhere(run: Run) -> dict[str, Array]:
+def _everywhere(run: Run, material: int | None = None) -> dict[str, Array]:
     """A grid, without the first moments, in which a solver may overshoot."""
     names = run.model.coordinates
     count = round((POLICY.neighbours * POLICY.samples) ** (1 / len(names)))
@@ -61,5 +75,7 @@ def _everywhere(run: Run) -> dict[str, Array]:
         for name, (low, high) in zip(names, ends, strict=True)
     ]
     points = {name: own.ravel() for name, own in zip(names, np.meshgrid(*axes), strict=True)}
-    inside = run.model.region.contains(points) if run.model.region else slice(None)
+    inside = run.model.region.contains(points) if run.model.region else np.ones(len(points[names[0]]), bool)
+    if run.model.layout and material is not None:
+        inside &= locate(run.model.layout.parts, points) == material
     return {name: own[inside] for name, own in points.items()}

@@ -1,17 +1,21 @@
 """A solution by either solver, to evaluate anywhere in its domain."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import InputError
-from .._records import NORMAL_95, ROUNDING, Array, Band
+from .._readings import Run
+from .._records import NORMAL_95, ROUNDING, Array, Band, Mask
+from .._region import Part, Region
+from .._region.parts import locate, pack_parts, unpack_parts
 from .arguments import flat_points
+from .motion import Motion, motion_of
+from .unknowns import Unknowns
 
-if TYPE_CHECKING:
-    from .._region import Region
+_CHUNK = 20_000  # points whose changes are held at once
 
 
 class States(Protocol):
@@ -35,6 +39,9 @@ class States(Protocol):
     def deviations(self, points: Mapping[str, Array]) -> Array:
         """The standard deviation of `values`."""
 
+    def changes(self, points: Mapping[str, Array]) -> Array:
+        """[state, point, direction]: changes of `values` whose squares add up to their variance."""
+
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """JSON values and arrays, from which `unpack` of its class builds it again."""
 
@@ -43,15 +50,57 @@ class Solution:
     """The states as functions of the coordinates. Call it as `solution(x=..., t=...)`.
 
     A call returns an array or, where there are several states, a dict of arrays by name.
-    Points outside a region give NaN.
+    Points outside a region, or beyond a moving edge, give NaN. States of fewer coordinates may be asked
+    for with those alone.
     """
 
-    def __init__(self, states: States) -> None:
-        self._states = states
+    def __init__(
+        self,
+        states: States,
+        lacking: Mapping[str, Collection[str]] | None = None,
+        parts: Sequence[Part] = (),
+        motion: Motion | None = None,
+    ) -> None:
+        self._states, self._lacking, self._parts, self._motion = states, lacking or {}, parts, motion
+
+    @classmethod
+    def of(cls, run: Run, states: States, unknowns: Unknowns, values: Array, directions: Array) -> "Solution":
+        """`directions` [unknown, direction] are the first of those along which the states change."""
+        lacking = {name: sorted(own) for name, own in run.model.lumped.items()}
+        parts = run.model.layout.parts if run.model.layout else ()
+        return cls(states, lacking, parts, motion_of(run, states, unknowns, values, directions))
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]:
-        return self._states.domain
+        domain, motion = self._states.domain, self._motion
+        return {**domain, motion.axis: motion.extent(domain[motion.axis])} if motion else domain
+
+    @property
+    def unmapped(self) -> "Solution":
+        """On the solver's coordinates, in which no end moves."""
+        return Solution(self._states, self._lacking, self._parts)
+
+    @property
+    def coordinates(self) -> dict[str, tuple[str, ...]]:
+        """Of each state."""
+        return {n: tuple(c for c in self.domain if c not in self._lacking.get(n, ())) for n in self.names}
+
+    @property
+    def materials(self) -> tuple[str, ...]:
+        return tuple(part.name for part in self._parts if part.name)
+
+    def material(self, /, **at: ArrayLike) -> np.ndarray:
+        """Each point's place in `materials`, or -1 where there is none."""
+        points, shape = flat_points(at, self.domain)
+        found = locate(self._parts, self._motion.mapped(points) if self._motion else points)
+        return np.where(self._outside(points) | (not self.materials), -1, found).reshape(shape)
+
+    def _outside(self, points: Mapping[str, Array]) -> Mask:
+        if self._motion:
+            return self._motion.outside(points)
+        return (
+            ~self.region.contains(points) if self.region else np.zeros(len(next(iter(points.values()))), bool)
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -69,14 +118,24 @@ class Solution:
         return self._unwrapped(self.bands(**at))
 
     def values(self, /, **at: ArrayLike) -> dict[str, Array]:
-        return self._by_name(self._states.values, at)
+        return self._by_name(self._values, at)
 
     def bands(self, /, **at: ArrayLike) -> dict[str, Band]:
-        deviations = self._by_name(self._states.deviations, at)
+        deviations = self._by_name(self._deviations, at)
         return {
             name: Band(value, value - NORMAL_95 * deviations[name], value + NORMAL_95 * deviations[name])
             for name, value in self.values(**at).items()
         }
+
+    def _values(self, points: dict[str, Array]) -> Array:
+        return self._states.values(self._motion.mapped(points) if self._motion else points)
+
+    def _deviations(self, points: dict[str, Array]) -> Array:
+        if not self._motion:
+            return self._states.deviations(points)
+        starts = range(0, max(len(points[self._motion.axis]), 1), _CHUNK)
+        chunks = ({name: own[first : first + _CHUNK] for name, own in points.items()} for first in starts)
+        return np.hstack([self._motion.deviations(self._states, own) for own in chunks])
 
     def _unwrapped(self, by_name: Mapping[str, Any]) -> Any:
         return by_name[self.names[0]] if len(self.names) == 1 else by_name
@@ -84,7 +143,9 @@ class Solution:
     def _by_name(
         self, compute: Callable[[dict[str, Array]], Array], at: Mapping[str, ArrayLike]
     ) -> dict[str, Array]:
-        points, shape = flat_points(at, self.domain)
+        names = [name for name, own in self.coordinates.items() if set(own) <= set(at)]
+        lows = {name: low for name, (low, _) in self.domain.items() if names}
+        points, shape = flat_points({**lows, **at}, self.domain)
         region = self.region
         for name, (low, high) in self.domain.items():
             outside = np.abs(points[name] - np.clip(points[name], low, high)) > ROUNDING * (high - low) / 2
@@ -97,12 +158,19 @@ class Solution:
                     f"{low:g} to {high:g}. To reach it, widen [domain] and run again."
                 )
         rows = compute(points)
-        if region:
-            rows[:, ~region.contains(points)] = np.nan
-        return {name: row.reshape(shape) for name, row in zip(self.names, rows, strict=True)}
+        rows[np.ix_(np.isin(self.names, list(self._lacking), invert=True), self._outside(points))] = np.nan
+        return {name: row.reshape(shape) for name, row in zip(self.names, rows, strict=True) if name in names}
 
     def __repr__(self) -> str:
         return f"Solution({', '.join(self.names)} of {', '.join(self.domain)})"
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return self._states.pack()
+        meta, arrays = self._states.pack()
+        parts, facets = pack_parts(self._parts)
+        motion, tracks = self._motion.pack() if self._motion else (None, {})
+        return meta | {"lumped": self._lacking, "parts": parts, "motion": motion}, arrays | facets | tracks
+
+    @classmethod
+    def unpack(cls, states: States, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Solution":
+        motion = meta.get("motion") and Motion.unpack(meta["motion"], arrays)
+        return cls(states, meta.get("lumped"), unpack_parts(meta.get("parts", ()), arrays), motion)

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._forward.observations import Observations
 from .._notation import (
+    WHERE,
     Call,
     Coordinate,
     Expr,
@@ -25,14 +26,16 @@ from .._notation import (
     add,
     evaluate,
     find,
+    material_of,
     multiply,
+    plain_state,
     terms,
 )
 from .._policy import POLICY
+from .._problem import given_value
 from .._readings import Run
 from .._records import Array
 from .axes import Axis
-from .singularities import given_value
 
 _Key = tuple[str, ...]
 _Size = dict[_Key, float]  # coefficients of the logarithms sought; () holds the constant
@@ -108,13 +111,15 @@ class _Balance:
         self.model, self.tables, self.extent, self.rows = run.model, run.tables, extent, rows
         self.measured: dict[str, Array] = {}
         self.centres: dict[str, float] = {}
-        self._sizes: dict[Expr, _Size | None] = {}
+        self._sizes: dict[tuple[Expr, int], _Size | None] = {}
+        self._material = 0  # of the relation at hand
         for state in self.model.states:
             self._locate(state, run)
         for relation in (*self.model.equations, *self.model.conditions):
+            self._material = relation.material
             self.size(relation.expr, 1.0 if relation in self.model.equations else 0.5)
         for series in {series.expr: series for series in run.series}.values():
-            if not (isinstance(series.expr, State) and not series.expr.by):
+            if not plain_state(series.expr):
                 values = np.concatenate([s.values for s in run.series if s.expr == series.expr])
                 # A calibration curve has a level of its own, and only its changes are the states'.
                 changes = add(*map(self._by_slope, terms(series.expr)))
@@ -131,11 +136,7 @@ class _Balance:
         """A state's centre and spread, from its readings or else from the values that conditions give it."""
         spread: _Size = {("spread", self.model.experiment, state): 1.0}
         self.rows.append((POLICY.faint_hint, spread))
-        read = [
-            s.values
-            for s in run.series
-            if isinstance(s.expr, State) and (s.expr.name, s.expr.by) == (state, ())
-        ]
+        read = [s.values for s in run.series if plain_state(s.expr) == state]
         given = [v for c in self.model.conditions if (v := self._given(c.expr, state)) is not None]
         values = np.concatenate(read or given or [np.zeros(1)])
         self.centres[state] = centre = float(values.mean())
@@ -172,7 +173,7 @@ class _Balance:
         def leaf(node: Expr) -> Array:
             match node:
                 case Coordinate(name):
-                    return self.extent.samples[name]
+                    return self.extent.samples.get(name, np.ones(POLICY.samples))
                 case Function(name, (argument,), (order,)):
                     return self.extent.inputs[name](self.value(argument), order)
             assert isinstance(node, State)
@@ -180,8 +181,14 @@ class _Balance:
 
         return evaluate(expr, {}, leaf)
 
-    def length(self, coordinate: str, at: Expr | None = None) -> _Size:
+    def length(self, coordinate: str, at: Expr | None = None, material: int | None = None) -> _Size:
         known, axis = self.extent.lengths[coordinate], self.extent.axes[coordinate]
+        if known and self.model.layout:
+            box = self.model.layout.parts[self._material if material is None else material].box
+            known *= (
+                float(np.ptp(axis.unit(np.clip(box.get(coordinate, (-np.inf, np.inf)), axis.low, axis.high))))
+                / 2
+            )
         if known and isinstance(at, Number):
             known *= float(
                 axis.unit(axis.point(0.0), 1) / axis.unit(np.clip(at.value, axis.low, axis.high), 1)
@@ -190,11 +197,9 @@ class _Balance:
 
     def size(self, expr: Expr, weight: float) -> _Size | None:
         """None for what is zero."""
-        if expr not in self._sizes:
-            self._sizes[expr] = (
-                _size_of(self.value(expr)) if self.is_known(expr) else self._size(expr, weight)
-            )
-        return self._sizes[expr]
+        if (key := (expr, self._material)) not in self._sizes:
+            self._sizes[key] = _size_of(self.value(expr)) if self.is_known(expr) else self._size(expr, weight)
+        return self._sizes[key]
 
     def _size(self, expr: Expr, weight: float) -> _Size | None:
         match expr:
@@ -210,7 +215,10 @@ class _Balance:
                 spread: _Size = {("spread", self.model.experiment, name): 1.0}
                 return _combined(
                     (1, spread),
-                    *((-1, self.length(coordinate, dict(at).get(coordinate))) for coordinate in by),
+                    *(
+                        (-1, self.length(coordinate, dict(at).get(coordinate), material_of(at)))
+                        for coordinate in by
+                    ),
                 )
             case Function(name, (argument,), (order,)) if name in self.tables:
                 arguments, values = self.tables[name]
@@ -240,6 +248,8 @@ class _Balance:
                 return self.size(Power(argument, Number(0.5)), weight)
             case Call("abs" | "min" | "max", arguments):
                 return self.alike(weight, [self.size(argument, weight) for argument in arguments])
+            case Call(name, (_, *choices)) if name == WHERE:
+                return self.alike(0.0, [self.size(choice, weight) for choice in choices])
             case Call(name, (argument,)):
                 self.alike(0.0 if name == "step" else 1.0, [self.size(argument, weight), {}])
         return {}

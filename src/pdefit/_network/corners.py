@@ -16,7 +16,7 @@ import numpy as np
 
 from .._notation import State, find
 from .._policy import POLICY
-from .._problem import Model
+from .._problem import Model, Relation
 from .._records import ROUNDING, Array
 from .._region import Patch, Region
 from .._region.facets import refined
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 def taper(model: Model, block: ResidualBlock) -> Array:
     """For each row, a factor that falls to zero towards a corner."""
-    axes = block.context.frame.axes
+    frame = block.context.frame
+    axes = frame.boxes[block.home % frame.materials]
     faces = [
         (axis, end)
         for axis in axes
@@ -47,7 +48,7 @@ def taper(model: Model, block: ResidualBlock) -> Array:
                 a, b = (np.abs(axis.unit(at.get(axis.name, np.nan)) - end) / 2 for axis, end in corner)
                 factors[span] *= _falling(np.hypot(a, b), term.kind)
         if (region := model.region) and set(region.coordinates) <= set(term.points):
-            points, patches = region.stacked(at), tuple(c.patch for c in model.conditions if c.patch)
+            points, patches = region.stacked(at), tuple(c.patch for c in _on_boundary(model) if c.patch)
             singular, held = _landmarks(region, patches)
             closeness = np.fmin(singular.query(points)[0] / (POLICY.corner_reach / 2 * region.size), 1.0)
             factors[span] *= closeness ** (
@@ -64,6 +65,10 @@ def taper(model: Model, block: ResidualBlock) -> Array:
     return factors
 
 
+def _on_boundary(model: Model) -> list[Relation]:
+    return [own for own in model.conditions if own.patch and own.counted]
+
+
 def _falling(distance: Array, kind: str) -> Array:
     return np.fmin(distance / POLICY.corner_reach, 1.0) ** (
         POLICY.corner_power if kind == "equations" else 1.0
@@ -76,7 +81,7 @@ def singular_parts(models: Sequence[Model]) -> tuple[Wedge, ...]:
         return ()
     angle, (first, second) = angles(region), region.joints[1]
     changes, values = np.zeros((2, len(angle)), bool)
-    for condition in (condition for model in models for condition in model.conditions):
+    for condition in (condition for model in models for condition in _on_boundary(model)):
         if condition.patch:
             ends = condition.patch.mask[first] != condition.patch.mask[second]
             changes |= ends

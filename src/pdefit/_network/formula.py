@@ -34,7 +34,7 @@ NEXT_WINDOW = "#next"
 @dataclass(frozen=True)
 class Formula:
     expr: Expr
-    sites: dict[Site, list[State]]  # every state term that the value or a partial needs
+    sites: dict[Site, list[State]]  # every state term that is needed; those that others place come last
     by_state: dict[State, Expr]
     by_unknown: dict[Expr, Expr]  # by each Parameter, Function term and OFFSET
     linear: bool  # in the states, with known factors
@@ -61,6 +61,16 @@ def without_integrals(expr: Expr, nodes: int = POLICY.quadrature_nodes) -> Expr:
     return rewrite(expr, rule)
 
 
+def follows_states(site: Site) -> bool:
+    """As does the place of a sensor in a moving layer."""
+    return any(find(place, State) for _, place in site)
+
+
+def moves(site: Site) -> bool:
+    """Whether training changes its place."""
+    return follows_states(site) or any(find(place, Parameter) for _, place in site)
+
+
 @lru_cache(maxsize=4096)
 def formula(expr: Expr) -> Formula:
     expr = without_integrals(expr)
@@ -69,8 +79,11 @@ def formula(expr: Expr) -> Formula:
     unknowns += [OFFSET] if OFFSET in find(expr, Coordinate) else []
     by_unknown = {unknown: partial(expr, unknown) for unknown in unknowns}
     sites: dict[Site, list[State]] = {}
-    for state in dict.fromkeys(s for e in (expr, *by_unknown.values()) for s in find(e, State)):
+    needed = dict.fromkeys(
+        s for e in (expr, *by_unknown.values(), *by_state.values()) for s in find(e, State)
+    )
+    for state in sorted(needed, key=lambda own: follows_states(own.at)):
         sites.setdefault(state.at, []).append(state)
     linear = not any(find(e, kind) for e in by_state.values() for kind in (State, Parameter, Function))
-    linear &= not any(find(where, Parameter) for site in sites for _, where in site)
+    linear &= not any(map(moves, sites))
     return Formula(expr, sites, by_state, by_unknown, linear)

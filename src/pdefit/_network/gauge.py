@@ -25,8 +25,8 @@ from .._notation import (
 )
 from .._records import Array
 from .axes import Axis
+from .context import ExperimentContext
 from .formula import formula
-from .residuals import ExperimentContext
 
 
 def gauged(
@@ -35,6 +35,9 @@ def gauged(
     """The equation as it should be fitted, and the columns that it then needs beside the points."""
     if not (all(find(term, Parameter) for term in terms(expr)) or any(axis.gap for axis in axes)):
         return expr, {}
+    points = {axis.name: np.full(len(next(iter(points.values()), [0])), axis.low) for axis in axes} | dict(
+        points
+    )
     frame, count = context.frame, len(points[axes[0].name])
     divided, states, functions = _divided(expr, tuple(context.unknowns.splines))
     columns = {f"#{name}": np.full(count, context.unknowns.magnitudes[name]) for name in functions}

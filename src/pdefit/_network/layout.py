@@ -10,7 +10,7 @@ from .._forward.inputs import events, interpolants
 from .._forward.observations import Observations
 from .._forward.splines import Spline
 from .._forward.unknowns import Unknowns
-from .._notation import Call, Parameter, State, find
+from .._notation import THINNEST, Call, Parameter, State, find, plain_state
 from .._policy import POLICY
 from .._problem import Unknown
 from .._readings import Input, Run
@@ -43,6 +43,8 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
             own,
             run.model.region,
             wedges,
+            run.model.layout.parts if run.model.layout else (),
+            tuple(tuple(sorted(run.model.lumped.get(name, ()))) for name in run.model.states),
         )
         for run, own, centres, spreads, lengths in zip(
             runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True
@@ -87,7 +89,10 @@ def _refuse_unknown_steps(run: Run) -> None:
 
 def _placed(run: Run, frame: Frame, declared: Mapping[str, Unknown]) -> dict[str, Unknown]:
     """Unknown positions, kept inside the domain. A sensor starts from its middle, an edge far out."""
-    placed = {}
+    placed, layout = {}, run.model.layout
+    for end, start in zip(layout.tiling.ends, layout.reference, strict=True) if layout else ():
+        if isinstance(end, Parameter) and (own := declared[end.name]).guess is None and not own.prior:
+            placed[end.name] = replace(own, guess=start if own.min < start < own.max else None)
     exprs = [
         *((c.expr, 1 - POLICY.corner_reach) for c in run.model.conditions),
         *((s.expr, 0.0) for s in run.series),
@@ -142,6 +147,7 @@ def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
         lengths[axis.name] = 1 / float(axis.unit(axis.point(0.0), 1)) if measured else None
     lengths[axes[-1].name] = (lengths[axes[-1].name] or 0) / windows or None
     samples = {axis.name: axis.point(rng.uniform(-1, 1, POLICY.samples)) for axis in axes}
+    samples[THINNEST.name] = np.zeros(POLICY.samples)
     samples |= typical(run.model.region, POLICY.samples, rng)
     # No sample would meet an impulse, so a typical one counts as spread over the time scale.
     spread = {
@@ -178,11 +184,7 @@ def _range(argument: str, run: Run, frame: Frame) -> tuple[float, float]:
         axis = frame.axes[frame.coordinates.index(argument)]
         return axis.low, axis.high
     index = frame.states.index(argument)
-    read = [
-        s.values
-        for s in run.series
-        if getattr(s.expr, "name", None) == argument and not getattr(s.expr, "by", ())
-    ]
+    read = [s.values for s in run.series if plain_state(s.expr) == argument]
     values = (
         np.concatenate(read) if read else frame.centre[index] + frame.spread[index] * np.array([-2.0, 2.0])
     )

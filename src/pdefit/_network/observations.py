@@ -6,16 +6,17 @@ import numpy as np
 
 from .._forward import Observations, Unknowns
 from .._forward.censoring import BLUR, past_limit
-from .._notation import Call, Expr, Number, add, multiply, power, subtract
+from .._notation import Call, Expr, Number, add, material_of, multiply, power, subtract
 from .._policy import POLICY
 from .._readings import Series
 from .._records import Array
+from .context import ExperimentContext
 from .formula import OFFSET, READING, formula
-from .residuals import ExperimentContext, ResidualBlock, Term
+from .residuals import ResidualBlock, Term, blocks_of
 
 
 def reading_blocks(observations: Observations, contexts: Sequence[ExperimentContext]) -> list[ResidualBlock]:
-    """A block for each window that has readings."""
+    """Blocks for each patch that has readings."""
     blocks = []
     spans = iter(observations.spans)
     for run, context in zip(observations.runs, contexts, strict=True):
@@ -26,17 +27,19 @@ def reading_blocks(observations: Observations, contexts: Sequence[ExperimentCont
                 if mask.any():
                     part = series if mask.all() else series.subset(mask)
                     alike.setdefault(expr, []).append((part, span.start + np.flatnonzero(mask)))
-        by_window: list[list[Term]] = [[] for _ in context.frame.windows]
+        by_patch: list[list[Term]] = [[] for _ in context.frame.patches]
         for expr, members in alike.items():
             points, readings, offsets = _pooled(members, context.unknowns)
-            along = points.get(context.frame.coordinates[-1], np.zeros(len(readings)))
-            for terms, rows in zip(by_window, context.frame.assign(along), strict=True):
+            by_place = any(material_of(site) is None for site in formula(expr).sites)
+            for terms, rows in zip(
+                by_patch, context.frame.assign(points, len(readings), by_place), strict=True
+            ):
                 if len(rows):
                     at = {name: column[rows] for name, column in points.items()}
                     own = None if offsets is None else offsets[rows]
                     terms.append(Term("data", formula(expr), at, len(rows), 1.0, readings[rows], own))
         blocks += [
-            ResidualBlock(context, (window,), terms) for window, terms in enumerate(by_window) if terms
+            block for patch, terms in enumerate(by_patch) for block in blocks_of(context, patch, terms)
         ]
     return blocks
 

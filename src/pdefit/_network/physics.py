@@ -1,6 +1,6 @@
 """The equations and conditions of an experiment, as terms at collocation points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,18 +9,27 @@ from .._notation import (
     Expr,
     Number,
     State,
+    add,
     find,
+    fix,
+    lacks,
+    material_of,
+    multiply,
     subtract,
+    terms,
 )
 from .._policy import POLICY
-from .._problem import Model
+from .._problem import Model, Relation
 from .._readings import Run
 from .._region import Patch
 from .axes import Axis
+from .context import ExperimentContext
 from .formula import NEXT_WINDOW, formula, without_integrals
 from .gauge import gauged
 from .places import scatter, scatter_on
-from .residuals import ExperimentContext, Kind, ResidualBlock, Term
+from .residuals import Kind, ResidualBlock, Term, blocks_of
+from .singularities import starts_nothing
+from .windows import Frame
 
 
 @dataclass(frozen=True)
@@ -32,12 +41,19 @@ class Law:
     expr: Expr
     free: tuple[str, ...]
     patch: Patch | None = None  # the part of a region's boundary to which it is confined
+    material: int = 0
 
 
 def laws(model: Model) -> list[Law]:
+    def law(kind: Kind, own: Relation) -> Law:
+        expr = (
+            own.expr if own.factor == ONE else add(*(multiply(own.factor, term) for term in terms(own.expr)))
+        )
+        return Law(kind, own.text, expr, own.free, own.patch, own.material)
+
     return [
-        *(Law("equations", r.text, r.expr, r.free) for r in model.equations),
-        *(Law("conditions", r.text, r.expr, r.free, r.patch) for r in model.conditions),
+        *(law("equations", own) for own in model.equations),
+        *(law("conditions", own) for own in model.conditions if not starts_nothing(model, own)),
     ]
 
 
@@ -51,6 +67,7 @@ def divisible(run: Run) -> bool:
     relations = [places(law.expr) for law in laws(run.model)]
     return (
         last not in (*run.model.periodic, *run.model.scope.region)
+        and not (run.model.layout and last != "t")
         and all(len(own) <= 1 and all(p is None or isinstance(p, Number) for p in own) for own in relations)
         and all(places(expr) <= {None} for expr in {series.expr for series in run.series})
     )
@@ -68,70 +85,83 @@ def links(model: Model) -> list[Law]:
     orders: dict[str, int] = {}
     for state in (s for equation in model.equations for s in find(equation.expr, State)):
         orders[state.name] = max(orders.get(state.name, 0), state.by.count(last))
+    states = [model.state(name, *(last,) * n) for name, order in orders.items() for n in range(max(order, 1))]
     return [
         Law(
             "links",
             "",
-            subtract(State(name, (last,) * n), State(name, (last,) * n, ((NEXT_WINDOW, ONE),))),
-            tuple(rest),
+            subtract(own, fix(own, {NEXT_WINDOW: ONE})),
+            tuple(c for c in rest if c not in lacks(own)),
+            None,
+            n,
         )
-        for name, order in orders.items()
-        for n in range(max(order, 1))
+        for own in states
+        for n in range(len(model.layout.parts) if model.layout and not lacks(own) else 1)
     ]
 
 
 def physics_blocks(
     model: Model, context: ExperimentContext, points: int, rng: np.random.Generator, oversampling: int = 1
 ) -> list[ResidualBlock]:
-    """About `points` rows in each window, times `oversampling`, and the rows that join the windows."""
+    """About `points` rows in each patch, times `oversampling`, and the rows that join the patches."""
     frame = context.frame
     own, joints = laws(model), links(model)
-    counts = _counts(own, joints, len(frame.axes), points)
+    counts: dict[Law, int] = {}
+    for n in range(frame.materials):
+        ours, shared = ([law for law in each if law.material == n] for each in (own, joints))
+        counts |= _counts(ours, shared, frame, points)
 
     def term(law: Law, axes: tuple[Axis, ...], **fixed: float) -> Term:
-        count = counts[law] * (oversampling if law.free else 1)
-        free = [axis for axis in axes if axis.name in law.free]
-        at = scatter_on(law.patch, free, count, rng) if law.patch else scatter(free, count, rng, model.region)
+        count, region = counts[law] * (oversampling if law.free else 1), frame.region_of(law.material)
+        free = [_shared(axis, law, frame) for axis in axes if axis.name in law.free]
+        at = scatter_on(law.patch, free, count, rng) if law.patch else scatter(free, count, rng, region)
         at |= {name: np.full(count, value) for name, value in fixed.items()}
         expr, columns = gauged(law.expr, context, axes, at) if law.kind == "equations" else (law.expr, {})
         return Term(law.kind, formula(expr), at | columns, count, 1 / count, text=law.text)
 
     homes = {law: _home(law, context) for law in own}
-    blocks = [
-        ResidualBlock(context, (window,), [term(law, axes) for law in own if homes[law] in (None, window)])
-        for window, axes in enumerate(frame.windows)
-    ]
-    return blocks + [
-        ResidualBlock(
-            context,
-            (window, window + 1),
-            [term(law, frame.axes, **{frame.coordinates[-1]: cut}) for law in joints],
+    blocks = []
+    for patch, axes in enumerate(frame.patches):
+        here = [law for law in own if law.material == patch % frame.materials and homes[law] in (None, patch)]
+        blocks += blocks_of(context, patch, [term(law, axes) for law in here])
+    for patch, axes in enumerate(frame.patches[: -frame.materials]):
+        here = [law for law in joints if law.material == patch % frame.materials]
+        blocks += blocks_of(
+            context, patch, [term(law, axes, **{axes[-1].name: axes[-1].high}) for law in here]
         )
-        for window, cut in enumerate(frame.cuts)
-    ]
+    return blocks
+
+
+def _shared(axis: Axis, law: Law, frame: Frame) -> Axis:
+    """Two blocks may touch along only a part of their sides."""
+    for state in find(law.expr, State):
+        if (n := material_of(state.at)) is not None and axis.name not in dict(state.at):
+            other = frame.boxes[n][frame.coordinates.index(axis.name)]
+            axis = replace(axis, low=max(axis.low, other.low), high=min(axis.high, other.high))
+    return axis
 
 
 def _home(law: Law, context: ExperimentContext) -> int | None:
-    """The window of a law that holds at one place along the last axis."""
+    """The patch of a law that holds at one place along the last axis."""
     last = context.frame.coordinates[-1]
     if last in law.free:
         return None
     places = [dict(state.at).get(last) for state in find(law.expr, State)]
     at = next((place.value for place in places if isinstance(place, Number)), -np.inf)
-    return int(np.searchsorted(context.frame.cuts, at, side="right"))
+    return context.frame.patch(at, law.material)
 
 
-def _counts(own: list[Law], joints: list[Law], dimensions: int, points: int) -> dict[Law, int]:
+def _counts(own: list[Law], joints: list[Law], frame: Frame, points: int) -> dict[Law, int]:
     """Rows for each law. Faces are sampled a little more densely than the interior, which gets the rest."""
-    equations = [law for law in own if law.kind == "equations"]
-    along = (points / len(equations)) ** (1 / dimensions)
+    equations = [law for law in own if law.kind == "equations" and law.free == frame.coordinates]
+    along = (points / max(len(equations), 1)) ** (1 / len(frame.axes))
     counts = {
         law: int(POLICY.face_density * _spacings(law, along))
         for law in (*own, *joints)
-        if law.kind != "equations"
+        if law not in equations
     }
     rest = max(points - sum(counts[law] for law in own if law in counts), points // 2)
-    return counts | dict.fromkeys(equations, rest // len(equations))
+    return counts | dict.fromkeys(equations, rest // max(len(equations), 1))
 
 
 def _spacings(law: Law, along: float) -> float:

@@ -1,28 +1,36 @@
 """Rows of residuals that go through the network together, with their derivatives."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
-from .._forward.unknowns import Unknowns
-from .._notation import Coordinate, Expr, Function, Parameter, State, evaluate, find
+from .._notation import (
+    NOWHERE,
+    THINNEST,
+    Coordinate,
+    Expr,
+    Function,
+    Parameter,
+    State,
+    evaluate,
+    find,
+)
 from .._notation import terms as summands
-from .._optimize import Devices
 from .._records import Array
-from .axes import Axis
-from .formula import NEXT_WINDOW, OFFSET, Formula, Site
-from .network import Network, Order, jets
-from .windows import Frame, batched, feature_jet
+from .context import ExperimentContext
+from .formula import OFFSET, Formula, Site, follows_states, moves
+from .network import jets
+from .windows import batched, feature_jet
 
 Kind = Literal["data", "equations", "conditions", "links"]
 Known = dict[Expr, Any]
 Networks = Sequence[
     tuple[Array, Array | None]
-]  # for each of a block's windows, its weights and their linear correction
+]  # for each of a block's patches, its weights and their linear correction
 
 
 @dataclass(frozen=True)
@@ -39,48 +47,27 @@ class Term:
     text: str = ""
 
 
-@dataclass(frozen=True)
-class ExperimentContext:
-    """What the blocks of one experiment have in common."""
-
-    frame: Frame
-    first_group: int
-    network: Network
-    orders: tuple[Order, ...]
-    unknowns: Unknowns
-    inputs: Mapping[str, Callable[[Array, int], Array]]
-    devices: Devices
-
-    @cached_property
-    def places(self) -> dict[tuple[str, tuple[str, ...]], tuple[int, int]]:
-        """Where a state's derivative lies in a jet."""
-        names = self.frame.coordinates
-        return {
-            (state, tuple(sorted(name for name, n in zip(names, order, strict=True) for _ in range(n)))): (
-                k,
-                index,
-            )
-            for k, order in enumerate(self.orders)
-            for index, state in enumerate(self.frame.states)
-        }
-
-
 @dataclass
 class _Slot:
-    """One pass through one window's network. It serves one site of each of the block's first few terms."""
+    """One pass through one patch's network. It serves one site of each of the block's first few terms."""
 
     side: int
     sites: list[Site]
     features: list[Any] | None = None  # kept unless a position is unknown
 
+    @cached_property
+    def late(self) -> bool:
+        """Whether it must wait for the states that place it."""
+        return any(map(follows_states, self.sites))
+
 
 class ResidualBlock:
-    """Terms that lie in one window, in two neighbours, or that need no network."""
+    """Terms whose points lie in the `home` patch, and that reach other patches alike or not at all."""
 
-    def __init__(self, context: ExperimentContext, windows: tuple[int, ...], terms: Sequence[Term]) -> None:
-        self.context = context
-        self.groups = tuple(context.first_group + window for window in windows)
-        self.axes = [context.frame.windows[window] for window in windows]
+    def __init__(self, context: ExperimentContext, home: int, terms: Sequence[Term]) -> None:
+        self.context, self.home = context, home
+        self._patches = sorted({context.patch_of(s, home) for t in terms for s in t.formula.sites}) or [home]
+        self.groups = tuple(context.first_group + patch for patch in self._patches)
         self.terms = sorted(terms, key=lambda term: -len(term.formula.sites))
         ends = list(itertools.accumulate((term.count for term in self.terms), initial=0))
         self.spans = [slice(a, b) for a, b in itertools.pairwise(ends)]
@@ -89,10 +76,11 @@ class ResidualBlock:
         self.orders = context.orders[:1] if plain else context.orders
         self._width = context.devices.width(self.rows, context.network.size)
         self._slots = []
-        for side in range(len(windows)):
-            own = [[s for s in t.formula.sites if (NEXT_WINDOW in dict(s)) == side] for t in self.terms]
+        for side, patch in enumerate(self._patches):
+            own = [[s for s in t.formula.sites if context.patch_of(s, home) == patch] for t in self.terms]
             self._slots += [_Slot(side, [s[n] for s in own if n < len(s)]) for n in range(len(own[0]))]
-        self._columns: list[Known] = [{Coordinate(n): c for n, c in t.points.items()} for t in self.terms]
+        lengths: Known = {THINNEST: context.thinnest, NOWHERE: -np.inf}
+        self._columns = [lengths | {Coordinate(n): c for n, c in t.points.items()} for t in self.terms]
         self._designs: dict[tuple[int, Function], Array] = {}
 
     def evaluated(self, networks: Networks, shared: Array) -> list[Known]:
@@ -106,15 +94,16 @@ class ResidualBlock:
         if len(self.orders) == 1:
             # For values alone, a zero correction costs less than compiling a kernel without one.
             networks = [(weights, 0 * weights if change is None else change) for weights, change in networks]
-        running = [
-            [
+
+        def started(slot: _Slot) -> list[Any]:
+            return [
                 jets(context.network, self.orders, *networks[slot.side], x)
                 for x in self._features(slot, tables)
             ]
-            for slot in self._slots
-        ]
-        for slot, batches in zip(self._slots, running, strict=True):
-            jet = np.concatenate(list(map(context.devices.fetched, batches)), axis=-1)
+
+        running = [None if slot.late else started(slot) for slot in self._slots]
+        for slot, batches in sorted(zip(self._slots, running, strict=True), key=lambda own: own[0].late):
+            jet = np.concatenate(list(map(context.devices.fetched, batches or started(slot))), axis=-1)
             for term, site, span, table in zip(self.terms, slot.sites, self.spans, tables, strict=False):
                 for state in term.formula.sites[site]:
                     order, index = context.places[state.name, state.by]
@@ -191,7 +180,7 @@ class ResidualBlock:
         """For each term: its derivative by each state, and where that state is taken."""
         return [
             {
-                state: (value(slope), self._position(self.axes[0], term, state.at, table))
+                state: (value(slope), self._position(term, state.at, table))
                 for state, slope in term.formula.by_state.items()
             }
             for term, table, value in zip(self.terms, tables, self._evaluators(shared, tables), strict=True)
@@ -203,13 +192,16 @@ class ResidualBlock:
         Dividing by this makes rows comparable in any units, and at any place on a logarithmic axis.
         """
         frame, unknowns = self.context.frame, self.context.unknowns
-        norms = np.zeros(self.rows)
+        norms, steepness = np.zeros(self.rows), self.context.steepness(shared)
         parts = self.terms, self.spans, self.by_states(shared, tables), self._evaluators(shared, tables)
         for term, span, slopes, value in zip(*parts, strict=True):
             for state, (by_state, position) in slopes.items():
                 size: Any = frame.spread[frame.states.index(state.name)]
-                for axis, order in zip(self.axes[0], frame.order(state.by), strict=True):
+                patch = self.context.patch_of(state.at, self.home)
+                for axis, order in zip(frame.patches[patch], frame.order(state.by), strict=True):
                     size = size * axis.unit(position[axis.name], 1) ** order
+                if state.name in steepness and set(state.by) - {"t"}:
+                    size = size * steepness[state.name][patch % frame.materials]
                 norms[span] += np.abs(by_state * size)
             for unknown, slope in term.formula.by_unknown.items():
                 if not term.formula.by_state and isinstance(unknown, Parameter | Function):
@@ -241,10 +233,14 @@ class ResidualBlock:
             table[OFFSET] = values[term.offsets]
         return table
 
-    @staticmethod
-    def _position(axes: tuple[Axis, ...], term: Term, site: Site, table: Known) -> dict[str, Array]:
+    def _position(self, term: Term, site: Site, table: Known) -> dict[str, Array]:
         """Where a site's rows lie. Infinity stands for the edge."""
-        fixed = {name: evaluate(where, table) for name, where in site}
+        axes = self.context.frame.patches[self.context.patch_of(site, self.home)]
+
+        def given(node: Function) -> Array:
+            return self.context.inputs[node.name](evaluate(node.arguments[0], table, given), node.orders[0])
+
+        fixed = {name: evaluate(where, table, given) for name, where in site}
         return {
             axis.name: np.full(term.count, np.clip(fixed[axis.name], axis.low, axis.high))
             if axis.name in fixed
@@ -258,11 +254,11 @@ class ResidualBlock:
     def _features(self, slot: _Slot, tables: list[Known]) -> list[Any]:
         if slot.features is not None:
             return slot.features
-        axes = self.axes[slot.side]
-        places = [self._position(axes, *each) for each in zip(self.terms, slot.sites, tables, strict=False)]
+        axes = self.context.frame.patches[self._patches[slot.side]]
+        places = [self._position(*each) for each in zip(self.terms, slot.sites, tables, strict=False)]
         points = {axis.name: np.concatenate([place[axis.name] for place in places]) for axis in axes}
         features = self._batched(feature_jet(axes, self.orders, points, self.context.frame.wedges))
-        if not any(find(where, Parameter) for site in slot.sites for _, where in site):
+        if not any(map(moves, slot.sites)):
             slot.features = features
         return features
 
@@ -282,3 +278,12 @@ class ResidualBlock:
             if not find(node, State) and not find(node, Parameter):
                 self._designs[n, node] = design
         return design
+
+
+def blocks_of(context: ExperimentContext, home: int, terms: Iterable[Term]) -> list[ResidualBlock]:
+    """As few as can hold them."""
+    alike: dict[object, list[Term]] = {}
+    for term in terms:
+        patches = sorted(context.patch_of(site, home) for site in term.formula.sites)
+        alike.setdefault(tuple(patches) if set(patches) - {home} else None, []).append(term)
+    return [ResidualBlock(context, home, own) for own in alike.values()]

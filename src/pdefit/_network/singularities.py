@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from .._notation import (
+    THINNEST,
     ZERO,
     Coordinate,
     Expr,
@@ -19,12 +20,12 @@ from .._notation import (
     evaluate,
     find,
     fix,
-    multiply,
+    material_of,
     partial,
     rewrite,
 )
 from .._policy import POLICY
-from .._problem import Model, is_singular
+from .._problem import Model, Relation, given_value, is_singular
 from .._readings import Run
 from .._records import ROUNDING
 from .axes import Axis
@@ -102,7 +103,7 @@ def sudden_starts(model: Model, frame: Frame) -> Iterator[Singularity]:
     )
     if finest < POLICY.slight:
         yield Singularity("t", time.low, POLICY.start_gap * finest**2 / float(time.unit(time.point(0.0), 1)))
-    elif not time.gap and (jumps := _jumps(model, frame)):
+    elif not time.gap and ((jumps := _jumps(model, frame)) or (model.layout and model.layout.born)):
         yield Singularity("t", time.low, POLICY.start_gap * (time.high - time.low))
         for axis in space:
             if len(places := {place for name, place in jumps if name == axis.name}) == 1:
@@ -110,26 +111,27 @@ def sudden_starts(model: Model, frame: Frame) -> Iterator[Singularity]:
                 yield Singularity(axis.name, places.pop(), POLICY.edge_gap * extent)
 
 
-def given_value(expr: Expr) -> tuple[State, Expr] | None:
-    """For a condition that sets a state's value: that state term, and the value."""
-    states = find(expr, State)
-    if len(states) != 1 or states[0].by or not isinstance(slope := partial(expr, states[0]), Number):
-        return None
-    rest = rewrite(expr, lambda node: ZERO if node == states[0] else None)
-    return states[0], multiply(Number(-1 / slope.value), rest)
+def starts_nothing(model: Model, condition: Relation) -> bool:
+    """Whether it starts a layer of no thickness, which its edges rule from the first moment."""
+    born = model.layout.born if model.layout else ()
+    return condition.material in born and "t" not in condition.free and bool(condition.free)
 
 
 def _jumps(model: Model, frame: Frame) -> set[tuple[str, float]]:
     """The faces whose condition the starting state breaks."""
     start = Number(frame.axes[-1].low)
-    given = filter(None, (given_value(condition.expr) for condition in model.conditions))
-    initial = {state.name: value for state, value in given if state.at == (("t", start),)}
+    given = [
+        (own.material, given_value(own.expr)) for own in model.conditions if not starts_nothing(model, own)
+    ]
+    initial = {(own[0].name, n): own[1] for n, own in given if own and own[0].at == (("t", start),)}
     axes = {axis.name: axis for axis in frame.axes}
     middle: dict[Expr, float] = {Coordinate(name): float(axis.point(0.0)) for name, axis in axes.items()}
+    middle[THINNEST] = 0.0
 
     def at_start(node: Expr) -> Expr | None:
-        if isinstance(node, State) and node.name in initial and "t" not in node.by:
-            return fix(reduce(differentiate, node.by, initial[node.name]), dict(node.at))
+        if isinstance(node, State) and "t" not in node.by:
+            own = initial.get((node.name, condition.material if (n := material_of(node.at)) is None else n))
+            return own and fix(reduce(differentiate, node.by, own), dict(node.at))
         return None
 
     def value(expr: Expr) -> float:

@@ -1,4 +1,4 @@
-"""The networks of all windows with their weights, and the ways to respace them that keep the function."""
+"""The networks of all patches with their weights, and the ways to respace them that keep the function."""
 
 import itertools
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ from .._optimize import Devices, Point
 from .._policy import POLICY
 from .._readings import Run
 from .._records import Array
+from .context import ExperimentContext
 from .network import Network, closure
 from .numerics import chosen_devices
 from .observations import reading_blocks
 from .physics import derivatives
-from .residuals import ExperimentContext, ResidualBlock
+from .residuals import ResidualBlock
 from .windows import Frame
 
 
@@ -41,11 +42,11 @@ class TrialSpace:
     @cached_property
     def groups(self) -> list[slice]:
         """Each experiment's rows of the weights."""
-        ends = itertools.accumulate((len(frame.windows) for frame in self.frames), initial=0)
+        ends = itertools.accumulate((len(frame.patches) for frame in self.frames), initial=0)
         return [slice(a, b) for a, b in itertools.pairwise(ends)]
 
     @property
-    def windows(self) -> int:
+    def patches(self) -> int:
         return self.groups[-1].stop
 
     @cached_property
@@ -57,7 +58,14 @@ class TrialSpace:
         orders = closure(self.frames[0].order(by) for run in self.runs for by in derivatives(run))
         return [
             ExperimentContext(
-                frame, groups.start, self.network, orders, self.unknowns, interpolants(run), self.devices
+                frame,
+                groups.start,
+                self.network,
+                orders,
+                self.unknowns,
+                interpolants(run),
+                self.devices,
+                run.model.layout,
             )
             for run, frame, groups in zip(self.runs, self.frames, self.groups, strict=True)
         ]
@@ -68,7 +76,7 @@ class TrialSpace:
 
     def random_weights(self, rng: np.random.Generator, sharper: float = 1.0) -> Array:
         slopes = np.full(self.network.sizes[0], sharper * POLICY.first_slope)
-        return np.array([self.network.initial(rng, slopes) for _ in range(self.windows)])
+        return np.array([self.network.initial(rng, slopes) for _ in range(self.patches)])
 
 
 def widened(
@@ -86,12 +94,12 @@ def reframed(space: TrialSpace, point: Point, frames: Sequence[Frame]) -> tuple[
     """Other windows, edges or state scales. Each new window starts as the old one at its middle."""
     weights = []
     for old, new, groups in zip(space.frames, frames, space.groups, strict=True):
-        for axes in new.windows:
-            source = int(np.searchsorted(old.cuts, axes[-1].point(0.0)))
+        for n, axes in enumerate(new.patches):
+            source = old.patch(float(axes[-1].point(0.0)), n % new.materials)
             own = point.local[groups.start + source].copy()
             first, *_, last = space.network.layers(own)
             feature = 0
-            for before, after in zip(old.windows[source], axes, strict=True):
+            for before, after in zip(old.patches[source], axes, strict=True):
                 if not after.periodic:
                     low, high = before.unit([after.low, after.high])
                     first[:, -1] += first[:, feature] * (low + high) / 2

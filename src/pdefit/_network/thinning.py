@@ -24,9 +24,8 @@ def thinned(block: WeightedBlock, residual: Array, rows: int, rng: np.random.Gen
         emphasis = 1 / chance
         terms.append(_subset(term, kept))
         weights.append(block.weight[span][kept] * np.sqrt(emphasis * term.count / emphasis.sum()))
-    windows = tuple(group - whole.context.first_group for group in whole.groups)
     return replace(
-        block, unweighted=ResidualBlock(whole.context, windows, terms), weight=np.concatenate(weights)
+        block, unweighted=ResidualBlock(whole.context, whole.home, terms), weight=np.concatenate(weights)
     )
 
 

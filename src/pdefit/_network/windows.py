@@ -1,4 +1,4 @@
-"""The stretches of an experiment along its last coordinate, each with a network of its own."""
+"""An experiment in patches, each with a network of its own: every material in every window of time."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,9 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._errors import InputError
 from .._optimize import BATCH
 from .._records import Array
-from .._region import Region
+from .._region import Part, Region
+from .._region.parts import locate
 from .._region.wedges import Wedge
 from .axes import Axis
 from .network import Order
@@ -26,25 +28,54 @@ class Frame:
     cuts: tuple[float, ...] = ()  # where the last axis passes from one window to the next
     region: Region | None = None  # the part of the axes' box on which the states exist
     wedges: tuple[Wedge, ...] = ()  # each gives the network two more features
+    parts: tuple[Part, ...] = ()  # the materials, if there are any
+    lacking: tuple[tuple[str, ...], ...] = ()  # by state, the coordinates that it lacks, if any does
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
         return tuple(axis.name for axis in self.axes)
 
+    @property
+    def materials(self) -> int:
+        return max(len(self.parts), 1)
+
     @cached_property
-    def windows(self) -> tuple[tuple[Axis, ...], ...]:
-        *rest, last = self.axes
-        edges = [last.low, *self.cuts, last.high]
-        return tuple((*rest, replace(last, low=a, high=b)) for a, b in pairwise(edges))
+    def boxes(self) -> tuple[tuple[Axis, ...], ...]:
+        """The axes of each material."""
+
+        def within(axis: Axis, part: Part) -> Axis:
+            low, high = np.clip(part.box.get(axis.name, (axis.low, axis.high)), axis.low, axis.high).tolist()
+            if not low < high:
+                raise InputError(f"The material '{part.name}' has no extent. Give its end along {axis.name}.")
+            return replace(axis, low=low, high=high)
+
+        return tuple(tuple(within(axis, part) for axis in self.axes) for part in self.parts or [Part()])
+
+    @cached_property
+    def patches(self) -> tuple[tuple[Axis, ...], ...]:
+        """Window by window, so that patches that touch lie near each other."""
+        if not self.cuts:
+            return self.boxes
+        windows = pairwise([self.axes[-1].low, *self.cuts, self.axes[-1].high])
+        return tuple((*rest, replace(last, low=a, high=b)) for a, b in windows for *rest, last in self.boxes)
+
+    def patch(self, along: float, material: int) -> int:
+        return int(np.searchsorted(self.cuts, along, side="right")) * self.materials + material
+
+    def region_of(self, material: int) -> Region | None:
+        return self.parts[material].region if self.parts else self.region
 
     def order(self, by: tuple[str, ...]) -> Order:
         return tuple(by.count(name) for name in self.coordinates)
 
-    def assign(self, along: Array) -> list[np.ndarray]:
-        """For each window, the indices of the points that lie in it."""
-        window = np.searchsorted(self.cuts, along, side="right")
-        order = np.argsort(window, kind="stable")
-        return np.split(order, np.searchsorted(window[order], np.arange(1, len(self.windows))))
+    def assign(self, points: Mapping[str, Array], count: int, by_place: bool = True) -> list[np.ndarray]:
+        """For each patch, the points that lie in it. Unless `by_place`, all are the first material's."""
+        along = points.get(self.coordinates[-1], np.zeros(count))
+        patch = np.searchsorted(self.cuts, along, side="right") * self.materials
+        if by_place and self.materials > 1:
+            patch += locate(self.parts, points)
+        order = np.argsort(patch, kind="stable")
+        return np.split(order, np.searchsorted(patch[order], np.arange(1, len(self.patches))))
 
 
 def feature_jet(

@@ -1,12 +1,17 @@
 """Text to a frozen expression tree, and what can be done with such a tree."""
 
-from .calculus import differentiate, fix, free_coordinates, partial
-from .evaluate import CENSORED, evaluate
-from .parse import RESERVED, Parsed, Scope, parse, parse_number
+from .calculus import differentiate, fix, free_coordinates, partial, plain_state, where
+from .evaluate import CENSORED, WHERE, evaluate
+from .parse import RESERVED, Parsed, Scope, divergences, parse, parse_number
 from .syntax import respelled, survey
 from .tree import (
+    MATERIAL,
+    NOWHERE,
     ONE,
+    SIDE,
+    THINNEST,
     ZERO,
+    ByMaterial,
     Call,
     Coordinate,
     Expr,
@@ -22,6 +27,9 @@ from .tree import (
     find,
     fixed_at,
     impulses,
+    lacks,
+    lumped,
+    material_of,
     multiply,
     normal,
     power,
@@ -33,9 +41,15 @@ from .tree import (
 
 __all__ = [
     "CENSORED",
+    "MATERIAL",
+    "NOWHERE",
     "ONE",
     "RESERVED",
+    "SIDE",
+    "THINNEST",
+    "WHERE",
     "ZERO",
+    "ByMaterial",
     "Call",
     "Coordinate",
     "Expr",
@@ -51,17 +65,22 @@ __all__ = [
     "Sum",
     "add",
     "differentiate",
+    "divergences",
     "evaluate",
     "find",
     "fix",
     "fixed_at",
     "free_coordinates",
     "impulses",
+    "lacks",
+    "lumped",
+    "material_of",
     "multiply",
     "normal",
     "parse",
     "parse_number",
     "partial",
+    "plain_state",
     "power",
     "respelled",
     "rewrite",
@@ -69,4 +88,5 @@ __all__ = [
     "survey",
     "terms",
     "trailing_mean",
+    "where",
 ]

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from .evaluate import CENSORED, CENSORED_SLOPE
+from .evaluate import CENSORED, CENSORED_SLOPE, WHERE
 from .tree import (
     MINUS_ONE,
     ONE,
     ZERO,
+    ByMaterial,
     Call,
     Coordinate,
     Expr,
@@ -20,6 +21,7 @@ from .tree import (
     State,
     Sum,
     add,
+    by_material,
     multiply,
     power,
     rewrite,
@@ -83,6 +85,10 @@ def _chain_rule(expr: Expr, of_leaf: Callable[[Expr], Expr]) -> Expr:
             case Call("min" | "max" as name, (a, b)):
                 first_wins = Call("step", (subtract(a, b) if name == "max" else subtract(b, a),))
                 return add(multiply(first_wins, d(a)), multiply(subtract(ONE, first_wins), d(b)))
+            case Call(name, (s, above, below)) if name == WHERE:
+                return where(s, d(above), d(below))
+            case ByMaterial(options, at):
+                return by_material(tuple(map(d, options)), at)
             case Call(name, (s,)):
                 return multiply(_SLOPES[name](s), d(s))
             case Function(_, arguments, orders):
@@ -98,6 +104,18 @@ def _chain_rule(expr: Expr, of_leaf: Callable[[Expr], Expr]) -> Expr:
         return ZERO
 
     return d(expr)
+
+
+def where(switch: Expr, above: Expr, below: Expr) -> Expr:
+    return above if above == below else Call(WHERE, (switch, above, below))
+
+
+def plain_state(expr: Expr) -> str | None:
+    """The state whose value this is, in whichever material that is taken."""
+    if isinstance(expr, Call) and expr.name == WHERE:
+        above, below = map(plain_state, expr.arguments[1:])
+        return above if above == below else None
+    return expr.name if isinstance(expr, State) and not expr.by else None
 
 
 def _raised(state: State, coordinate: str) -> State:
@@ -128,8 +146,12 @@ def fix(expr: Expr, position: Mapping[str, Expr]) -> Expr:
             case Coordinate(name):
                 return position.get(name)
             case State(_, _, at):
-                own = {name: fix(where, position) for name, where in at}
+                own = {name: fix(place, position) for name, place in at}
                 return replace(node, at=tuple(sorted({**position, **own}.items())))
+            case ByMaterial(options, at):
+                own = {**position, **{name: fix(place, position) for name, place in at}}
+                placed = tuple(sorted(item for item in own.items() if item[0] != "t"))
+                return by_material(tuple(fix(option, position) for option in options), placed)
             case Integral(body, coordinate):
                 return node.rebuilt((fix(body, {k: v for k, v in position.items() if k != coordinate}),))
         return None

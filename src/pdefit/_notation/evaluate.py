@@ -37,6 +37,7 @@ def _censored(z: Any, slope: bool = False) -> Any:
 
 _FAR = 30.0  # standard deviations, beyond which a chance rounds to zero
 CENSORED, CENSORED_SLOPE = "#censored", "#censored slope"
+WHERE = "#where"  # its second argument where the first is zero or more, and elsewhere its third
 BUILT_IN: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "abs")},
     **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh")},
@@ -45,6 +46,7 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     "min": np.minimum,
     "max": np.maximum,
     "step": lambda s: np.heaviside(s, 0.5),
+    WHERE: lambda s, above, below: np.where(s >= 0, above, below),
     CENSORED: _censored,
     CENSORED_SLOPE: lambda z: _censored(z, slope=True),
 }

@@ -15,6 +15,9 @@ from .evaluate import BUILT_IN, evaluate
 from .syntax import MAX_NESTING, operands, sides, split_derivative, too_deep
 from .tree import (
     MINUS_ONE,
+    ONE,
+    SIDE,
+    ByMaterial,
     Call,
     Coordinate,
     Expr,
@@ -25,6 +28,7 @@ from .tree import (
     Product,
     State,
     add,
+    by_material,
     find,
     impulse,
     multiply,
@@ -51,6 +55,8 @@ class Scope:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # where integrals run
     region: tuple[str, ...] = ()  # the coordinates of a region, which has named boundaries and a normal
     tables: tuple[str, ...] = ()  # functions of one argument
+    properties: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a text for each material
+    moves: bool = False  # whether an edge or a joint does, so that a position may change in time
 
 
 class Parsed(NamedTuple):
@@ -76,6 +82,13 @@ def parse(text: str, scope: Scope, *, relation: bool = False) -> Parsed:
     return Parsed(text, expr, tuple(builder.positions.values()), tuple(builder.boundaries))
 
 
+def divergences(text: str, scope: Scope) -> tuple[Expr, dict[Expr, dict[str, Expr]]]:
+    """An equation with a placeholder for each outermost diff or div in space, and what each holds by axis."""
+    builder = _Builder(text, scope)
+    builder.held = {}
+    return reduce(subtract, [builder.build(tree) for tree in sides(text)]), builder.held
+
+
 def parse_number(text: str, values: Mapping[str, float] | None = None) -> float:
     """The value of a text such as `2*pi` or `0.003 + 0.005*n`."""
     names = {name: Number(float(value)) for name, value in (values or {}).items()}
@@ -93,6 +106,7 @@ class _Builder:
         self.built: dict[ast.expr, Expr] = {}
         self.depth = 0
         self.work = 0
+        self.held: dict[Expr, dict[str, Expr]] | None = None
 
     def error(self, message: str) -> InputError:
         where = f"the definition of '{self.expanding[-1]}'" if self.expanding else excerpt(self.text)
@@ -145,6 +159,8 @@ class _Builder:
                 return Function(name, (self.build(argument),), (0,))
             case ast.Call(ast.Name("delta"), [argument], []) if not self.declares("delta"):
                 return self.impulse(self.build(argument))
+            case ast.Call(ast.Name("jump"), arguments, keywords) if not self.declares("jump"):
+                return self.jump(arguments, keywords)
             case ast.Call(ast.Name(name), arguments, []) if name in RESERVED:
                 return self.call(name, arguments)
             case ast.Call(ast.Name(name), arguments, keywords) if self.scope.region and (
@@ -164,7 +180,14 @@ class _Builder:
         )
 
     def declares(self, name: str) -> bool:
-        return name in self.scope.names or name in self.scope.definitions
+        return any(name in own for own in (self.scope.names, self.scope.definitions, self.scope.properties))
+
+    def jump(self, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Expr:
+        if len(arguments) != 1 or len(keywords) != 1:
+            raise self.error("'jump' takes an expression and a joint, as in jump(k*u_x, x=0.1).")
+        body = self.build(arguments[0])
+        upper, lower = (self.at(fix(body, {SIDE: side}), keywords) for side in (ONE, MINUS_ONE))
+        return subtract(upper, lower)
 
     def impulse(self, argument: Expr) -> Expr:
         time = self.scope.coordinates[-1] if len(self.scope.coordinates) == 1 else "t"
@@ -183,7 +206,7 @@ class _Builder:
         scope = self.scope
         if name in scope.names:
             return scope.names[name]
-        if name in scope.definitions:
+        if name in scope.definitions or name in scope.properties:
             return self.definition(name)
         if name in scope.coordinates:
             return Coordinate(name)
@@ -203,7 +226,9 @@ class _Builder:
         if parts := split_derivative(name, scope.coordinates):
             base = self.name(parts[0])
             # A definition may be a plain number: `--set k=0.01` for an unknown function.
-            if isinstance(base, Number | Parameter | Coordinate) and parts[0] not in scope.definitions:
+            if isinstance(base, Number | Parameter | Coordinate) and (
+                parts[0] in scope.names or not self.declares(parts[0])
+            ):
                 kind = "coordinate" if isinstance(base, Coordinate) else "constant"
                 hint = suggestion(name, [*scope.names, *scope.definitions])
                 raise self.error(
@@ -212,7 +237,9 @@ class _Builder:
             return self.derivative(base, *parts[1])
         if name in ("x", "y", "z", "r", "t") and scope.coordinates:
             raise self.error(f"'{name}' is not declared. If it is a coordinate, give its range in [domain].")
-        hint = suggestion(name, [*scope.names, *scope.definitions, *scope.coordinates, *also])
+        hint = suggestion(
+            name, [*scope.names, *scope.definitions, *scope.properties, *scope.coordinates, *also]
+        )
         raise self.error(
             f"'{name}' is not declared.{hint} Declare it as an unknown, a constant or a definition."
         )
@@ -222,10 +249,10 @@ class _Builder:
             raise self.error(f"'{name}' is defined through itself. Break the circle.")
         if name not in self.expanded:
             self.expanding.append(name)
-            trees = sides(self.scope.definitions[name])
-            if len(trees) != 1:
+            trees = list(map(sides, self.scope.properties.get(name) or [self.scope.definitions[name]]))
+            if any(len(own) != 1 for own in trees):
                 raise self.error("a definition is an expression. Remove the '='.")
-            self.expanded[name] = self.build(trees[0])
+            self.expanded[name] = by_material(tuple(self.build(own) for (own,) in trees))
             self.expanding.pop()
         return self.expanded[name]
 
@@ -294,14 +321,25 @@ class _Builder:
             case ast.UnaryOp(ast.USub(), ast.Name("inf")):
                 return Number(-math.inf)
         expr = self.build(node)
-        if any(isinstance(part, State | Function | Coordinate) for part in find(expr, Expr)):
-            raise self.error("a position is made of numbers, constants and unknown constants.")
+        varies = any(
+            isinstance(part, State | Function | Coordinate | ByMaterial) for part in find(expr, Expr)
+        )
+        if varies and not (self.scope.moves and free_coordinates(expr, self.scope.coordinates) == ("t",)):
+            raise self.error(
+                "a position is made of numbers, constants and unknown constants. "
+                "One that moves must be an end of [domain] or of a material."
+            )
         return expr
 
     def call(self, name: str, arguments: list[ast.expr]) -> Expr:
         match name, arguments:
             case "diff", [body, ast.Name("n")] if self.scope.region and "n" not in self.scope.coordinates:
                 return self.outward(self.build(body))
+            case "diff", [body, ast.Name(axis)] if self.held is not None and axis != "t":
+                return self.placeholder({axis: _Builder(self.text, self.scope).build(body)})
+            case "div", [body] if self.held is not None:
+                inner = _Builder(self.text, self.scope)
+                return self.placeholder({axis: inner.component(body, axis) for axis in self.space()})
             case "diff", [body, *by] if by:
                 return self.derivative(self.build(body), *map(self.coordinate, by))
             case "mean" | "integral", [body, over]:
@@ -332,6 +370,11 @@ class _Builder:
             name, "u"
         )
         raise self.error(f"'{name}' has the wrong arguments. Write it as {name}({example}).")
+
+    def placeholder(self, components: dict[str, Expr]) -> Expr:
+        assert self.held is not None
+        self.held[stand_in := Parameter(f"#divergence {len(self.held)}")] = components
+        return stand_in
 
     def coordinate(self, node: ast.expr) -> str:
         if isinstance(node, ast.Name) and node.id in self.scope.coordinates:

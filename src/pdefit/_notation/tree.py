@@ -1,7 +1,7 @@
 """The expression tree. Nodes are immutable, and equal when they are built alike."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -163,10 +163,30 @@ class Integral(Expr):
         return ZERO if children[0] == ZERO else replace(self, body=children[0])
 
 
+@dataclass(frozen=True, eq=False)
+class ByMaterial(Expr):
+    """A value for each material, in the order declared. No solver meets one."""
+
+    options: tuple[Expr, ...]
+    at: tuple[tuple[str, Expr], ...] = ()  # as a state's, but in space alone
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return (*self.options, *(position for _, position in self.at))
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        count = len(self.options)
+        return by_material(children[:count], tuple(zip(dict(self.at), children[count:], strict=True)))
+
+
 ZERO = Number(0.0)
 ONE = Number(1.0)
 MINUS_ONE = Number(-1.0)
 _IMPULSE = "#delta "
+# A state is "fixed" at these too: in which material it is taken, and on which side of a joint.
+MATERIAL, SIDE = "#material", "#side"
+NOWHERE = Coordinate("#nowhere")  # the position of a state along a coordinate that it lacks
+THINNEST = Coordinate("#thinnest")  # a length far below all others, which a solver supplies
 
 Node = TypeVar("Node", bound=Expr)
 
@@ -210,6 +230,26 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return Power(base, exponent)
 
 
+def by_material(options: tuple[Expr, ...], at: tuple[tuple[str, Expr], ...] = ()) -> Expr:
+    return options[0] if len(set(options)) == 1 else ByMaterial(options, at)
+
+
+def lumped(name: str, lacking: Collection[str]) -> State:
+    """A state without those coordinates. The first material holds it."""
+    at = {MATERIAL: ZERO, **dict.fromkeys(lacking, NOWHERE)} if lacking else {}
+    return State(name, (), tuple(sorted(at.items())))
+
+
+def lacks(state: State) -> set[str]:
+    return {name for name, place in state.at if place == NOWHERE}
+
+
+def material_of(at: tuple[tuple[str, Expr], ...]) -> int | None:
+    """The material that a state's position names."""
+    tag = dict(at).get(MATERIAL)
+    return int(tag.value) if isinstance(tag, Number) else None
+
+
 def normal(coordinate: str) -> Coordinate:
     """A component of a boundary's outward normal. It travels with the points, as a coordinate."""
     return Coordinate(f"#normal {coordinate}")
@@ -250,7 +290,8 @@ def find(expr: Expr, kind: type[Node]) -> list[Node]:
 
 def fixed_at(expr: Expr, coordinate: str) -> list[Expr]:
     """The positions along a coordinate at which states are fixed: two in `u(x=0) - u(x=1)`."""
-    return [place for state in find(expr, State) for name, place in state.at if name == coordinate]
+    places = (place for state in find(expr, State) for name, place in state.at if name == coordinate)
+    return [place for place in places if place != NOWHERE]
 
 
 def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:

@@ -1,10 +1,12 @@
-"""The normal equations: block-tridiagonal in the groups, with a border for the shared parameters.
+"""The normal equations: sparse in the groups, with a border for the shared parameters.
 
-Each group is eliminated in turn, so time and memory are linear in the number of groups.
+Each group is eliminated in turn. A coupling of two groups is kept as the product of two factors, which are
+thin where few rows join them.
 """
 
 from collections.abc import Sequence
 from copy import copy
+from itertools import combinations, combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,9 @@ from .bounded import box_minimum
 from .devices import BATCH
 from .objective import Linear, Objective, Point
 
+Factors = tuple[Array, Array]  # of a block of the matrix, which is the first times the second's transpose
+Pieces = dict[tuple[int, int], list[Factors]]  # by a later or the same group, and an earlier one
+
 
 class Normal:
     """An objective to second order about a point, in the Gauss-Newton sense."""
@@ -24,8 +29,7 @@ class Normal:
         groups, size = point.local.shape
         self.border = np.zeros((groups, size, len(point.shared)))
         self.corner = objective.penalty.T @ objective.penalty
-        self.links: dict[int, tuple[Array, Array]] = {}  # group -> the factors of its coupling to the next
-        self.dropped: dict[int, Array] = {}  # group -> the derivatives of the rows that are left out
+        self.pieces: Pieces = {}  # all that the groups' own `grams` leave out
         self.residuals: list[Array] = []
         self._kept: list[Linear | None] = []
         slope = objective.prior_slope(point)
@@ -40,8 +44,9 @@ class Normal:
             self.corner += linear.shared @ linear.shared.T
             shared += linear.shared @ linear.residual
             columns = np.vstack([linear.residual, linear.shared]).T
+            thin = len(block.groups) > 1 and len(linear.residual) < size
             for group, jacobian in zip(block.groups, linear.local, strict=True):
-                if len(block.groups) == 1:
+                if not thin:
                     pulled = jacobian.add_and_pull(grams[group], columns, size)
                 else:
                     pulled = jacobian.pull(columns)
@@ -49,13 +54,20 @@ class Normal:
                     grams[group - 2].matrix()  # or waiting Jacobians would fill the memory
                 local[group] += pulled[:, 0]
                 self.border[group] += pulled[:, 1:]
-            if len(block.groups) == 2:
-                self.links[block.groups[0]] = (linear.local[0].dense(), linear.local[1].dense())
+            if len(block.groups) > 1:
+                self._include(block.groups, [own.dense() for own in linear.local], 1.0, thin)
         self.grams = [gram.matrix() for gram in grams]
         # The smallest shift of the diagonal that rounding errors in the matrix do not swamp.
         self._rounding = 2e-16 * max((float(gram.trace()) for gram in self.grams), default=0.0)
         self.gradient = Point(local, shared)  # of half the cost
         self.cost = objective.cost(point, self.residuals)
+
+    def _include(self, groups: Sequence[int], rows: Sequence[Array], sign: float, whole: bool) -> None:
+        """The products of rows [parameter, row] by each pair of groups and, if `whole`, by each alone."""
+        pairs = (combinations_with_replacement if whole else combinations)(zip(groups, rows, strict=True), 2)
+        for (first, earlier), (second, later) in pairs:
+            piece = _joined([(later if sign > 0 else -later, earlier)])
+            self.pieces[second, first] = [*self.pieces.get((second, first), ()), piece]
 
     def linear(self, index: int) -> Linear:
         return self._kept[index] or self.objective.blocks[index].linear(self.point)
@@ -71,22 +83,20 @@ class Normal:
         return Point(local, shared)
 
     def without(self, dropped: Sequence[Mask | None]) -> "Normal":
-        """The equations less some rows, of at most one block for each group. Good for one factor and step."""
+        """The equations less some rows of the first blocks. Good for one factor and step."""
         rest = copy(self)
-        rest.dropped, rest.border, rest.corner = {}, self.border.copy(), self.corner.copy()
+        rest.pieces, rest.border, rest.corner = dict(self.pieces), self.border.copy(), self.corner.copy()
         rest.gradient = Point(self.gradient.local.copy(), self.gradient.shared.copy())
         for index, rows in enumerate(dropped):
             if rows is not None and rows.any():
-                linear, (group,) = self.linear(index), self.objective.blocks[index].groups
-                local, shared, residual = (
-                    linear.local[0].dense()[:, rows],
-                    linear.shared[:, rows],
-                    linear.residual[rows],
-                )
-                rest.dropped[group] = local
-                rest.border[group] -= local @ shared.T
+                linear, groups = self.linear(index), self.objective.blocks[index].groups
+                shared, residual = linear.shared[:, rows], linear.residual[rows]
+                local = [own.dense()[:, rows] for own in linear.local]
+                rest._include(groups, local, -1.0, True)
+                for group, own in zip(groups, local, strict=True):
+                    rest.border[group] -= own @ shared.T
+                    rest.gradient.local[group] -= own @ residual
                 rest.corner -= shared @ shared.T
-                rest.gradient.local[group] -= local @ residual
                 rest.gradient.shared[:] -= shared @ residual
         return rest
 
@@ -106,6 +116,12 @@ class Normal:
         raise FloatingPointError("The normal equations are not finite.")
 
 
+def _joined(pieces: Sequence[Factors]) -> Factors:
+    """Their sum, on factors no wider than they are tall. The second takes it, as that is solved for."""
+    left, right = pieces[0] if len(pieces) == 1 else (np.hstack(own) for own in zip(*pieces, strict=True))
+    return (np.eye(len(left)), right @ left.T) if left.shape[1] > len(left) else (left, right)
+
+
 class Factor:
     """The Cholesky factor L of the groups' part, and the Schur complement left for the shared part."""
 
@@ -113,19 +129,25 @@ class Factor:
         self.normal, self.damping = normal, damping
         self._devices = devices = normal.objective.devices
         self._diagonal: list[Any] = []
-        self._below: dict[int, tuple[Array, Array]] = {}  # L[k + 1, k] = b uᵀ, as (b, u)
+        self._below: list[dict[int, Factors]] = []  # L[later, group] = b uᵀ, as (b, u)
         nothing = np.zeros((normal.point.local.shape[1], 0))
+        columns: list[dict[int, list[Factors]]] = [{} for _ in normal.grams]
+        for (later, group), pieces in normal.pieces.items():
+            columns[group][later] = list(pieces)
         for group, gram in enumerate(normal.grams):
             if last:
                 normal.grams[group] = None
-            dropped = normal.dropped.get(group, nothing)
-            a, following = normal.links.get(group, (nothing, nothing))
-            b, u = self._below.get(group - 1, (nothing, nothing))
-            left, right = np.hstack([-dropped, a, b - b @ (u.T @ u)]), np.hstack([dropped, a, b])
+            column, columns[group] = columns[group], {}
+            left, right = _joined(column.pop(group, [(nothing, nothing)]))
             shift = damping + normal.objective.ridge
             self._diagonal.append(devices.cholesky(gram if last else gram.copy(), shift, left, right))
-            if group in normal.links:
-                self._below[group] = following, devices.fetched(devices.solve(self._diagonal[-1], a))
+            joined = {later: _joined(column[later]) for later in sorted(column)}
+            below = {
+                n: (b, devices.fetched(devices.solve(self._diagonal[-1], a))) for n, (b, a) in joined.items()
+            }
+            self._below.append(below)
+            for (first, (a, v)), (second, (b, u)) in combinations_with_replacement(below.items(), 2):
+                columns[first].setdefault(second, []).append((-b @ (u.T @ v), a))
         self._border = self.forward(normal.border)
         flat = self._border.reshape(normal.point.local.size, len(normal.corner))
         self.schur = normal.corner - flat.T @ flat
@@ -139,13 +161,11 @@ class Factor:
 
     def forward(self, right: Array) -> Array:
         """L⁻¹ times [group, parameter, ...]."""
-        result = np.empty_like(right)
+        result = right.copy()
         for group, lower in enumerate(self._diagonal if right.size else ()):
-            own = right[group]
-            if group - 1 in self._below:
-                b, u = self._below[group - 1]
-                own = own - b @ (u.T @ result[group - 1])
-            result[group] = self._devices.fetched(self._devices.solve(lower, own))
+            result[group] = self._devices.fetched(self._devices.solve(lower, result[group]))
+            for later, (b, u) in self._below[group].items():
+                result[later] -= b @ (u.T @ result[group])
         return result
 
     def backward(self, right: Array) -> Array:
@@ -153,9 +173,8 @@ class Factor:
         result = np.empty_like(right)
         for group in reversed(range(len(self._diagonal) if right.size else 0)):
             own = right[group]
-            if group in self._below:
-                b, u = self._below[group]
-                own = own - u @ (b.T @ result[group + 1])
+            for later, (b, u) in self._below[group].items():
+                own = own - u @ (b.T @ result[later])
             result[group] = self._devices.fetched(self._devices.solve(self._diagonal[group], own, True))
         return result
 

@@ -45,7 +45,7 @@ class Linear:
 class Block(Protocol):
     @property
     def groups(self) -> tuple[int, ...]:
-        """No group, one, or two neighbours in rising order."""
+        """In rising order. Work and memory stay linear while each lies near the others."""
 
     def residual(self, point: Point) -> Array: ...
 

@@ -8,9 +8,13 @@ from .completeness import (
     require_conditions,
     require_forward,
     require_values,
+    starts_needed,
 )
 from .file import read_problem
-from .model import Model, Relation, Sensor
+from .joints import laid_out
+from .layout import Layout
+from .materials import Contact
+from .model import Model, Relation, Sensor, given_value
 from .parts import Column, Data, Experiment, Lookup, Settings, Unknown
 from .problem import Problem, declared_name
 from .sampling import MAX_VALUES, sample_points, sample_reads
@@ -18,8 +22,10 @@ from .sampling import MAX_VALUES, sample_points, sample_reads
 __all__ = [
     "MAX_VALUES",
     "Column",
+    "Contact",
     "Data",
     "Experiment",
+    "Layout",
     "Lookup",
     "Model",
     "Problem",
@@ -30,7 +36,9 @@ __all__ = [
     "conditions_along",
     "declared_name",
     "free_edges",
+    "given_value",
     "is_singular",
+    "laid_out",
     "orders",
     "read_problem",
     "require_conditions",
@@ -38,4 +46,5 @@ __all__ = [
     "require_values",
     "sample_points",
     "sample_reads",
+    "starts_needed",
 ]

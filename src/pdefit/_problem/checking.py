@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import math
 import numbers
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from .._errors import InputError, excerpt, suggestion
 from .._notation import parse_number
 
 Part = TypeVar("Part")
-Edge = float | datetime.datetime
+Edge = float | datetime.datetime | str  # a text is left for the names of a model to settle
 
 
 def refuse(where: str, value: Any, wanted: str) -> InputError:
@@ -127,4 +128,9 @@ def _edge(value: Any, where: str) -> Edge:
             return datetime.datetime.fromisoformat(str(value))
         except ValueError:
             raise refuse(where, value, "a number or a date such as 2024-06-30T12:00:00") from None
-    return number(value, where, finite=False)
+    try:
+        return number(value, where, finite=False)
+    except InputError:
+        if isinstance(value, str) and re.search(r"(?<![\w.])[^\W\d]", value):
+            return value
+        raise

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._errors import InputError
-from .._notation import Number, State, find, fix
+from .._notation import Number, State, find, fix, lacks
 from .model import Model, Relation
 
 Domain = Mapping[str, tuple[float, float]]
@@ -49,8 +49,23 @@ def free_edges(model: Model, domain: Domain) -> list[str]:
 
 def conditions_along(model: Model, coordinate: str) -> list[Relation]:
     """The conditions on states that fix this coordinate alone: they hold on a face, not at a point."""
-    others = tuple(name for name in model.coordinates if name != coordinate)
-    return [c for c in model.conditions if c.free == others and not c.patch and find(c.expr, State)]
+    others = {name for name in model.coordinates if name != coordinate}
+
+    def on_face(condition: Relation) -> bool:
+        states = [state for state in find(condition.expr, State) if coordinate not in lacks(state)]
+        lacking = {name for state in states for name in lacks(state)}
+        return bool(states) and others - lacking <= set(condition.free) <= others
+
+    return [c for c in model.conditions if c.counted and not c.patch and on_face(c)]
+
+
+def starts_needed(model: Model, time: str) -> dict[str, int]:
+    """How many values and rates start each state. A field that starts with no extent needs none."""
+    empty = model.layout and len(model.layout.born) == len(model.layout.parts)
+    return {
+        name: 0 if empty and name not in model.lumped else order
+        for name, (order, _) in orders(model, time).items()
+    }
 
 
 def orders(model: Model, coordinate: str) -> dict[str, tuple[int, Relation]]:
@@ -60,9 +75,9 @@ def orders(model: Model, coordinate: str) -> dict[str, tuple[int, Relation]]:
     of the system's determinant, and so the number of conditions: a pressure adds none of its own.
     """
     table = _order_table(model, coordinate)
-    rows = _best_pairing(table)
+    rows, equations = _best_pairing(table), [own for own in model.equations if own.counted]
     return {
-        name: (max(int(table[rows[column], column]), 0), model.equations[rows[column]])
+        name: (max(int(table[rows[column], column]), 0), equations[rows[column]])
         for column, name in enumerate(model.states)
     }
 
@@ -82,10 +97,11 @@ def is_singular(equation: Relation, coordinate: str, place: float) -> bool:
 
 def _order_table(model: Model, coordinate: str) -> np.ndarray:
     """The highest derivative in each equation (row) of each state (column)."""
-    table = np.full((len(model.equations), len(model.states)), _ABSENT)
-    for row, equation in zip(table, model.equations, strict=True):
+    table = np.full((len(model.states),) * 2, _ABSENT)
+    for row, equation in zip(table, (own for own in model.equations if own.counted), strict=True):
         for state in find(equation.expr, State):
-            if coordinate not in dict(state.at):
+            # A state of fewer coordinates is fixed by an equation of no more.
+            if coordinate not in dict(state.at) or coordinate in lacks(state) - set(equation.free):
                 column = model.states.index(state.name)
                 row[column] = max(row[column], state.by.count(coordinate))
     return table
@@ -117,7 +133,15 @@ def _missing_along(model: Model, coordinate: str, ends: tuple[float, float]) -> 
     on = {name: [c for c in conditions if name in {s.name for s in find(c.expr, State)}] for name in order}
     short = sum(n for n, _ in paired.values()) - len(conditions)
     if coordinate == "t":
-        return _missing_starts(order, on, ends[0]) if short > 0 else []
+        starts = starts_needed(model, coordinate)
+        order = {name: n for name, n in order.items() if starts[name] == paired[name][0]}
+        return _missing_starts(order, on, ends[0]) if sum(starts.values()) > len(conditions) else []
+    tiling = model.layout and model.layout.tiling
+    spelled = [f"{end:g}" for end in ends]
+    if tiling and tiling.axis == coordinate:
+        spelled = [
+            own if isinstance(tiling.ends[-k], Number) else tiling.texts[-k] for k, own in enumerate(spelled)
+        ]
 
     # Boundedness on an axis, and decay towards infinity, stand for all that an end needs.
     places = model.positions(coordinate)
@@ -133,12 +157,12 @@ def _missing_along(model: Model, coordinate: str, ends: tuple[float, float]) -> 
                 short -= implied
                 given[side] += implied
             for count in range(given[side], n // 2):
-                edge = f"{name} at {coordinate} = {ends[side]:g}"
+                edge = f"{name} at {coordinate} = {spelled[side]}"
                 lacking.append((count, f"a second condition on {edge}" if count else edge))
                 if not held[side] and not count:
                     bare.add(edge)
         if n % 2 and sum(max(count, n // 2) for count in given) < n:
-            either = f"{name} at {coordinate} = {ends[0]:g} or {ends[1]:g}"
+            either = f"{name} at {coordinate} = {spelled[0]} or {spelled[1]}"
             lacking.append((2, either if n == 1 else f"one more condition on {either}"))
     # An ODE may have all its conditions at one end; with a second coordinate, the other end stays free.
     ranked = [phrase for _, phrase in sorted(lacking, key=lambda item: item[0])]
@@ -158,7 +182,7 @@ def _missing_on_boundary(model: Model) -> list[str]:
     held = [
         (c.patch.mask, {state.name for state in find(c.expr, State)})
         for c in model.conditions
-        if c.patch and c.free == model.coordinates and find(c.expr, State)
+        if c.counted and c.patch and c.free == model.coordinates and find(c.expr, State)
     ]
 
     def count(states: set[str]) -> np.ndarray:

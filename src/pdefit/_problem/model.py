@@ -3,11 +3,15 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from .._errors import InputError, excerpt
 from .._notation import (
+    ONE,
+    SIDE,
+    ZERO,
+    ByMaterial,
     Coordinate,
     Expr,
     Function,
@@ -20,8 +24,11 @@ from .._notation import (
     fix,
     free_coordinates,
     impulses,
+    lacks,
+    multiply,
     normal,
     parse,
+    partial,
     rewrite,
 )
 from .checking import Edge
@@ -29,6 +36,7 @@ from .parts import Unknown
 
 if TYPE_CHECKING:
     from .._region import Patch, Region
+    from .layout import Layout
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,9 @@ class Relation:
     free: tuple[str, ...]
     positions: tuple[Mapping[str, Expr], ...] = ()
     patch: "Patch | None" = None  # the part of a region's boundary to which it is confined
+    material: int = 0  # in which its points lie
+    counted: bool = True  # False at a joint, and for all but the first of its copies in several materials
+    factor: Expr = ONE  # by which it stays finite where a layer has no thickness
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,17 @@ class Model:
     inputs: tuple[str, ...]  # measured inputs; each is a Function of t, or of the only coordinate
     scope: Scope
     region: "Region | None" = None  # `domain` then holds the box around it
+    layout: "Layout | None" = None  # of materials and moving edges
+
+    @property
+    def lumped(self) -> dict[str, set[str]]:
+        """The states of fewer coordinates, with those that each lacks."""
+        return {name: own for name in self.states if (own := lacks(self.state(name)))}
+
+    def state(self, name: str, *by: str) -> State:
+        own = self.scope.names[name]
+        assert isinstance(own, State)
+        return replace(own, by=by)
 
     def sensor(self, text: str, at: Mapping[str, Expr] | None = None) -> Sensor:
         """Parse what a column reads; `at` fixes the coordinates that the text leaves free."""
@@ -93,7 +115,7 @@ class Model:
             )
         free = free_coordinates(expr, self.coordinates)
         known = {name: where for name, where in position.items() if isinstance(where, Number)}
-        if len(parsed.positions) > 1:
+        if len(parsed.positions) > 1 or any(SIDE in dict(state.at) for state in find(expr, State)):
             return Sensor(expr, {}, free)
         return Sensor(release(expr, known), {name: where.value for name, where in known.items()}, free)
 
@@ -107,11 +129,10 @@ def release(expr: Expr, position: Mapping[str, Expr]) -> Expr:
     """Drop a position from the states, for the caller to supply as a point."""
 
     def rule(node: Expr) -> Expr | None:
-        if isinstance(node, State):
-            return State(
-                node.name, node.by, tuple(item for item in node.at if position.get(item[0]) != item[1])
-            )
-        return None
+        if not isinstance(node, State | ByMaterial):
+            return None
+        kept = replace(node, at=tuple(item for item in node.at if position.get(item[0]) != item[1]))
+        return kept.rebuilt(tuple(release(child, position) for child in kept.children))
 
     return rewrite(expr, rule)
 
@@ -129,7 +150,12 @@ def equation(text: str, scope: Scope) -> Relation:
     parsed = parse(text, scope, relation=True)
     if needs_boundary(parsed, scope):
         raise InputError(f"The equation {excerpt(text)} uses a boundary or its normal. Is it a condition?")
-    if not any(not state.at for state in find(parsed.expr, State)):
+    states = find(parsed.expr, State)
+    if any(map(lacks, states)):
+        spread = any(not state.at for state in states) or len(parsed.positions) != 1
+        expr = parsed.expr if spread else fix(parsed.expr, parsed.positions[0])
+        return Relation(text, expr, free_coordinates(expr, scope.coordinates), parsed.positions)
+    if all(state.at for state in states):
         raise InputError(f"The equation {excerpt(text)} holds no state over the domain. Is it a condition?")
     return Relation(text, parsed.expr, scope.coordinates, parsed.positions)
 
@@ -144,6 +170,15 @@ def condition(text: str, scope: Scope) -> Relation:
         )
         raise InputError(f"The condition {excerpt(text)} does not say where it holds. {remedy}.")
     return Relation(text, expr, free, parsed.positions)
+
+
+def given_value(expr: Expr) -> tuple[State, Expr] | None:
+    """For a condition that sets a state's value: that state term, and the value."""
+    states = find(expr, State)
+    if len(states) != 1 or states[0].by or not isinstance(slope := partial(expr, states[0]), Number):
+        return None
+    rest = rewrite(expr, lambda node: ZERO if node == states[0] else None)
+    return states[0], multiply(Number(-1 / slope.value), rest)
 
 
 def constrains(relation: Relation) -> bool:

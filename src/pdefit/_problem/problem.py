@@ -8,9 +8,34 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InputError, excerpt, suggestion
-from .._notation import Coordinate, Expr, Function, Number, Parameter, Scope, State, parse, respelled, survey
+from .._notation import (
+    SIDE,
+    Coordinate,
+    Expr,
+    Function,
+    Number,
+    Parameter,
+    Scope,
+    State,
+    find,
+    free_coordinates,
+    lumped,
+    parse,
+    respelled,
+    survey,
+)
 from . import checking as check
 from .export import plain
+from .joints import laid_out
+from .layout import Layout
+from .materials import (
+    Contact,
+    contacts_of,
+    filled,
+    material_table,
+    properties_of,
+    ranges_of,
+)
 from .model import Model, condition, constrains, equation, plain_names
 from .parts import Data, Experiment, Lookup, Settings, Unknown, constants
 from .sampling import sample_points, sample_reads
@@ -27,9 +52,11 @@ class Problem:
     unknowns: Any = field(default_factory=dict)  # names, or a table of Unknown
     conditions: Sequence[str] = ()
     periodic: Sequence[str] = ()
-    states: Sequence[str] = ()
+    states: Any = ()  # names or, for states of fewer coordinates, a table of those that each has
     domain: Mapping[str, Any] = field(default_factory=dict)
     region: Any = None  # a table of shapes or a mesh, for a part that is not a box
+    materials: Mapping[str, Any] = field(default_factory=dict)  # each: where it is, and its values of names
+    contacts: Sequence[Any] = ()  # each becomes a Contact
     constants: Mapping[str, float | str] = field(default_factory=dict)
     definitions: Mapping[str, str] = field(default_factory=dict)
     tables: Mapping[str, Any] = field(default_factory=dict)  # each becomes a Lookup
@@ -44,15 +71,20 @@ class Problem:
             unknowns = {name: {} for name in check.texts(unknowns, "unknowns")}
         check.assign(
             self,
-            **{
-                key: check.texts(getattr(self, key), key)
-                for key in ("equations", "conditions", "periodic", "states")
-            },
+            **{key: check.texts(getattr(self, key), key) for key in ("equations", "conditions", "periodic")},
+            states={str(name): check.texts(own, f"states.{name}") for name, own in self.states.items()}
+            if isinstance(self.states, Mapping)
+            else check.texts(self.states, "states"),
             unknowns={
                 name: check.build(Unknown, entry, f"The unknown '{name}'") for name, entry in unknowns.items()
             },
             domain=check.domain(self.domain, "[domain]"),
-            region=_region_table(self.region),
+            region=_region_table(self.region, bool(self.materials)),
+            materials=material_table(self.materials),
+            contacts=tuple(
+                check.build(Contact, entry, f"[[contacts]] entry {n}")
+                for n, entry in enumerate(_listed(self.contacts), 1)
+            ),
             constants=constants(self.constants),
             definitions={
                 name: check.text(str(entry), f"The definition '{name}'")
@@ -74,6 +106,7 @@ class Problem:
         if not self.equations:
             raise InputError('There is no equation. Add one, as in equations = ["u_t = kappa*u_xx"].')
         for model in self.models.values():
+            laid_out(model)
             sample_points(self.simulate, model.coordinates)
             for text in sample_reads(self.simulate):
                 model.sensor(text)
@@ -154,8 +187,14 @@ class Problem:
                 raise InputError(
                     f"[region] sets the extent of '{name}'. Remove it from [domain] and periodic."
                 )
-        domain |= bounds
         given = {**self.constants, **own.constants}
+        properties = properties_of(self.materials, given)
+        given = {name: value for name, value in given.items() if name not in properties}
+        axes = {
+            **domain,
+            **bounds,
+            **{name: None for ranges in ranges_of(self.materials).values() for name in ranges},
+        }
         entries = [entry for entry in self.data if entry.by or (entry.experiment or "") == experiment]
         inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
         replaced = {_subject(text) for text in own.conditions}
@@ -168,12 +207,13 @@ class Problem:
                 "an input": inputs,
                 "a table": self.tables,
                 "a state": self.states,
-                "a coordinate": domain,
+                "a coordinate": axes,
+                "a material's value": properties,
             }
         )
-        coordinates, states = self._coordinates_and_states(declared, domain, texts)
+        coordinates, states = self._coordinates_and_states(declared, axes, texts, properties)
 
-        names: dict[str, Expr] = {name: State(name) for name in states} | _numbers(given)
+        names: dict[str, Expr] = {name: self._state(name, coordinates) for name in states} | _numbers(given)
         along = Coordinate(coordinates[-1])
         if inputs and along.name != "t" and len(coordinates) > 1:
             raise InputError(f"The input '{inputs[0]}' is a function of time, but the problem has no t.")
@@ -182,21 +222,34 @@ class Problem:
         for name, unknown in self.unknowns.items():
             label = f"{name}[{experiment}]" if unknown.each and experiment else name
             unknowns[label] = unknown
-            names[name] = _unknown(label, unknown, coordinates, states)
+            names[name] = _unknown(label, unknown, coordinates, {state: names[state] for state in states})
 
+        scope = Scope(coordinates, names, self.definitions, {}, tuple(bounds), tuple(self.tables), properties)
+        domain, tiling = filled(
+            domain, self.materials, self.region, scope, [name for name, u in unknowns.items() if u.of]
+        )
+        domain |= bounds
         ranges = {
-            k: v for k, v in domain.items() if all(isinstance(e, float) and math.isfinite(e) for e in v)
+            k: (a, b)
+            for k, (a, b) in domain.items()
+            if isinstance(a, float) and isinstance(b, float) and math.isfinite(b - a)
         }
         for name in self.periodic:
+            if tiling and name in tiling.extent:
+                raise InputError(
+                    f"'{name}' is periodic, so no material or edge may end along it. "
+                    f"Join its ends with conditions instead, as in u({name}=0) = u({name}=1)."
+                )
             if name not in ranges:
                 raise InputError(
                     f"The periodic coordinate '{name}' needs its range. Add {name} = [low, high] to [domain]."
                 )
-        scope = Scope(coordinates, names, self.definitions, ranges, tuple(bounds), tuple(self.tables))
+        moves = any(free_coordinates(end, ("t",)) for end in (tiling.ends if tiling else ()))
+        scope = replace(scope, ranges=ranges, moves=moves)
         equations = tuple(equation(text, scope) for text in self.equations)
         if len(states) != len(equations):
             raise _miscount(states, self.equations, [name for name in declared if name not in states])
-        for name in self.definitions:
+        for name in (*self.definitions, *properties):
             parse(name, scope)
         if region:
             from .boundaries import conditions_on
@@ -205,6 +258,13 @@ class Problem:
         else:
             stated = [condition(text, scope) for text in texts]
         conditions = tuple(filter(constrains, stated))
+        if tiling:
+            fields = [name for name in states if names[name] == State(name)]
+            tiling = replace(tiling, contacts=contacts_of(self.contacts, list(self.materials), fields))
+        elif self.contacts or any(
+            SIDE in dict(s.at) for own in (*equations, *stated) for s in find(own.expr, State)
+        ):
+            raise InputError("A contact or a jump() is at a joint, but there are no [materials]. Add them.")
         return Model(
             experiment,
             coordinates,
@@ -217,13 +277,27 @@ class Problem:
             inputs,
             scope,
             region,
+            Layout(tiling) if tiling else None,
         )
 
+    def _state(self, name: str, coordinates: tuple[str, ...]) -> State:
+        own = self.states.get(name, coordinates) if isinstance(self.states, Mapping) else coordinates
+        check.known_keys(own, coordinates, f"states.{name}")
+        return lumped(name, [other for other in coordinates if other not in own])
+
     def _coordinates_and_states(
-        self, declared: Mapping[str, str], domain: Mapping[str, Any], conditions: Sequence[str]
+        self,
+        declared: Mapping[str, str],
+        domain: Mapping[str, Any],
+        conditions: Sequence[str],
+        properties: Mapping[str, Sequence[str]],
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         candidates = [*domain, *(name for name in _USUAL_COORDINATES if name not in declared)]
-        texts = [*self.equations, *self.definitions.values()]
+        texts = [
+            *self.equations,
+            *self.definitions.values(),
+            *(text for own in properties.values() for text in own),
+        ]
         if self.region:
             declared = {
                 **declared,
@@ -251,19 +325,22 @@ def declared_name(label: str) -> str:
     return label.partition("[")[0]
 
 
-def _region_table(entries: Any) -> Any:
+def _region_table(entries: Any, with_materials: bool) -> Any:
     if entries is None:
         return None
     from .region import RegionTable
 
-    return entries if isinstance(entries, RegionTable) else RegionTable(entries)
+    return entries if isinstance(entries, RegionTable) else RegionTable(entries, with_materials)
+
+
+def _listed(entries: Any) -> Sequence[Any]:
+    return entries if isinstance(entries, list | tuple) else [entries]
 
 
 def _entries(data: Any) -> tuple[Data, ...]:
-    entries = data if isinstance(data, list | tuple) else [data]
     return tuple(
         check.build(Data, entry, f"[[data]] entry {n}") if _describes_data(entry) else Data(entry)
-        for n, entry in enumerate(entries, 1)
+        for n, entry in enumerate(_listed(data), 1)
     )
 
 
@@ -295,7 +372,7 @@ def _numbers(given: Mapping[str, float | str]) -> dict[str, Expr]:
     return {name: parse(name, scope).expr for name in given}
 
 
-def _unknown(label: str, unknown: Unknown, coordinates: tuple[str, ...], states: tuple[str, ...]) -> Expr:
+def _unknown(label: str, unknown: Unknown, coordinates: tuple[str, ...], states: Mapping[str, Expr]) -> Expr:
     if not unknown.of:
         return Parameter(label)
     for name in unknown.of:
@@ -304,7 +381,7 @@ def _unknown(label: str, unknown: Unknown, coordinates: tuple[str, ...], states:
                 f"'{label}' cannot be a function of '{name}'. "
                 f"Name each once, from: {', '.join((*coordinates, *states))}. Or add it to [domain]."
             )
-    arguments = tuple(Coordinate(name) if name in coordinates else State(name) for name in unknown.of)
+    arguments = tuple(Coordinate(name) if name in coordinates else states[name] for name in unknown.of)
     return Function(label, arguments, (0,) * len(arguments))
 
 

@@ -1,33 +1,48 @@
 """The [region] table, and the geometry that it describes."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._errors import InputError, excerpt, suggestion
 from .._notation.syntax import operands, sides
 from .._region import Region, drawing
-from .._region.meshes import meshed
+from .._region.blocks import Mesh
+from .._region.mesh_files import read_mesh
+from .._region.meshes import cells_of, meshed
+from .._region.region import Limits
 from . import checking as check
 from .boundaries import REST, WHOLE, named_patch
 
 _KEYS = ("shape", "mesh", "scale", "coordinates", "boundaries")
+Shape = drawing.Figure | drawing.Joined
 
 
 class RegionTable(dict[str, Any]):
     """The table as given. It keeps its geometry, so that a changed copy of a problem reads no mesh again."""
 
-    def __init__(self, entries: Any) -> None:
+    def __init__(self, entries: Any, filled: bool = False) -> None:
+        """Where it is `filled` with materials, a shape may serve one of them alone."""
         super().__init__(check.table(entries, "[region]"))
+        self._parts: dict[object, Region] = {}
         try:
-            self.geometry = _geometry(self)
+            self.geometry, self._cut = _geometry(self, filled)
         except InputError as error:
             raise InputError(f"[region]: {error}") from None
 
+    def part(self, shape: str | None, limits: Limits) -> Region:
+        """What of the region lies in a shape or a mesh's group, and within ranges of the coordinates."""
+        if (key := (shape, *limits.items())) not in self._parts:
+            self._parts[key] = self._cut(shape, limits)
+        return self._parts[key]
 
-def _geometry(entries: Mapping[str, Any]) -> Region:
+
+def _geometry(entries: Mapping[str, Any], filled: bool) -> tuple[Region, Callable[..., Region]]:
     coordinates = check.texts(entries.get("coordinates", ()), "coordinates")
     if "t" in coordinates or len(set(coordinates)) < len(coordinates):
         raise check.refuse("coordinates", list(coordinates), 'the names of its axes, such as ["r", "z"]')
@@ -35,12 +50,34 @@ def _geometry(entries: Mapping[str, Any]) -> Region:
         check.known_keys(entries, _KEYS[1:], "With a mesh, the table")
         file = entries["mesh"]
         path = Path(file if isinstance(file, PathLike) else check.text(file, "mesh"))
-        region = meshed(path, check.number(entries.get("scale", 1.0), "scale", positive=True), coordinates)
+        scale, mesh = check.number(entries.get("scale", 1.0), "scale", positive=True), read_mesh(path)
+        region = meshed(path, mesh, scale, coordinates)
+        cut = partial(_of_mesh, path, mesh, scale, region)
     else:
-        region = _drawn(entries, coordinates or ("x", "y"))
+        figures = _figures(entries, coordinates or ("x", "y"))
+        shape = _whole_shape(entries, figures, filled)
+        region = drawing.drawn([shape], figures, coordinates or ("x", "y"))
+        cut = partial(_of_drawing, shape, figures, region)
     for name, selection in check.table(entries.get("boundaries", {}), "boundaries").items():
         region = _with_boundary(region, _name(name), selection)
-    return region
+    return region, cut
+
+
+def _of_mesh(
+    path: Path, mesh: Mesh, scale: float, whole: Region, group: str | None, limits: Limits
+) -> Region:
+    return meshed(path, cells_of(mesh, whole, scale, group, limits), scale, whole.coordinates)
+
+
+def _of_drawing(
+    shape: Shape, figures: Mapping[str, drawing.Figure], whole: Region, text: str | None, limits: Limits
+) -> Region:
+    ends = (
+        np.clip(limits.get(name, (-np.inf, np.inf)), low - whole.size, high + whole.size).tolist()
+        for name, (low, high) in whole.bounds.items()
+    )
+    own = [_shape(text, figures, set())] if text else []
+    return drawing.drawn([shape, drawing.rectangle(*ends), *own], figures, whole.coordinates)
 
 
 def _name(name: str) -> str:
@@ -52,21 +89,30 @@ def _name(name: str) -> str:
     return name
 
 
-def _drawn(entries: Mapping[str, Any], coordinates: Sequence[str]) -> Region:
+def _figures(entries: Mapping[str, Any], coordinates: Sequence[str]) -> dict[str, drawing.Figure]:
     if "scale" in entries or len(coordinates) != 2:
         raise InputError('scale and a third coordinate belong to a mesh. Add mesh = "part.stl".')
     figures = {_name(k): _figure(k, entry, coordinates) for k, entry in entries.items() if k not in _KEYS}
     if not figures:
         raise InputError("it is empty. Add a shape, as in disc = { centre = [0, 0], radius = 1 }, or a mesh.")
-    if "shape" not in entries and len(figures) > 1:
-        raise InputError(f'say how its shapes combine, with + and -, as in shape = "{" - ".join(figures)}".')
-    text = check.text(entries.get("shape", next(iter(figures))), "shape")
-    unused = dict(figures)
+    return figures
 
-    def combined(node: ast.expr | None) -> drawing.Figure | drawing.Joined:
+
+def _whole_shape(entries: Mapping[str, Any], figures: Mapping[str, drawing.Figure], filled: bool) -> Shape:
+    if "shape" not in entries and len(figures) > 1 and not filled:
+        raise InputError(f'say how its shapes combine, with + and -, as in shape = "{" - ".join(figures)}".')
+    text, used = check.text(entries.get("shape", " + ".join(figures)), "shape"), set[str]()
+    shape = _shape(text, figures, used)
+    if not filled and (unused := [name for name in figures if name not in used]):
+        raise InputError(f"{excerpt(text)} leaves out '{unused[0]}'. Use it there, or remove it.")
+    return shape
+
+
+def _shape(text: str, figures: Mapping[str, drawing.Figure], used: set[str]) -> Shape:
+    def combined(node: ast.expr | None) -> Shape:
         match node:
             case ast.Name(name) if name in figures:
-                unused.pop(name, None)
+                used.add(name)
                 return figures[name]
             case ast.Name(name):
                 raise InputError(f"there is no shape '{name}'.{suggestion(name, figures)}")
@@ -75,10 +121,7 @@ def _drawn(entries: Mapping[str, Any], coordinates: Sequence[str]) -> Region:
         raise check.refuse("shape", text, "names of shapes joined by + and -")
 
     trees = sides(text)
-    shape = combined(trees[0] if len(trees) == 1 else None)
-    if unused:
-        raise InputError(f"{excerpt(text)} leaves out '{next(iter(unused))}'. Use it there, or remove it.")
-    return drawing.drawn(shape, figures, coordinates)
+    return combined(trees[0] if len(trees) == 1 else None)
 
 
 def _figure(name: str, entry: Any, coordinates: Sequence[str]) -> drawing.Figure:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._errors import InputError
+from .._errors import InputError, excerpt
 from .._problem import Data, Model, Problem
 from . import extent
 from .cf import is_gregorian
@@ -111,8 +111,12 @@ def _run(model: Model, sources: list[Source], forward: bool, instrument: str) ->
             "Check that the columns "
             f"hold values, and that [domain] is in their units. {' '.join(notes)}"
         )
+    if model.layout:
+        model, series, given = extent.in_materials(model, series, given)
     domain = extent.domain(given, model, series, inputs)
-    ranges = ", ".join(f"{name} from {low:.10g} to {high:.10g}" for name, (low, high) in domain.items())
+    ranges = ", ".join(
+        f"{name} from {low} to {high}" for name, (low, high) in extent.spelled(model, domain).items()
+    )
     prefix = f"{model.experiment}: " if model.experiment else ""
     notes += [f"{prefix}{note}" for note in (*origin, f"The domain is {ranges}.")]
     return with_impulses(Run(model, domain, () if forward else tuple(series), inputs)), notes
@@ -176,9 +180,11 @@ def _check_comparable(files: Sequence[tuple[str, Stamps]]) -> None:
 
 
 def _given_ranges(model: Model, seconds: Callable[[dt.datetime], float] | None) -> extent.Ranges:
-    def number(name: str, end: float | dt.datetime) -> float:
-        if not isinstance(end, dt.datetime):
+    def number(name: str, end: float | dt.datetime | str) -> float:
+        if isinstance(end, float):
             return end
+        if isinstance(end, str):
+            raise InputError(f"[domain] gives {name} a date and {excerpt(end)}. Use two dates, or numbers.")
         if name != "t" or not seconds:
             raise InputError(
                 f"[domain] gives {name} the date {end}, but no data give it timestamps. Use numbers."

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._errors import InputError
 from .._notation import Number, State, find
-from .._problem import Model
+from .._problem import Model, laid_out
 from .records import Input, Series
 from .sensors import fixed_places, reach_back, spell
 
@@ -83,6 +83,44 @@ def require_inside(series: Sequence[Series], model: Model) -> None:
                     f"The region has {region.spans}. Check the position and its units, or drop those "
                     "readings with exclude."
                 )
+
+
+def in_materials(model: Model, series: Sequence[Series], given: Ranges) -> tuple[Model, list[Series], Ranges]:
+    """The model, its readings and its ranges on the coordinates of the solvers."""
+    assert model.layout
+    axis = model.layout.tiling.axis
+    seen = [
+        float(end(s.coordinates[axis])) for s in series if axis in s.coordinates for end in (np.min, np.max)
+    ]
+    seen += [float(s.values.max()) for s in series if s.expr in model.layout.tiling.ends]
+    model = laid_out(model, seen)
+    layout = model.layout
+    assert layout
+    placed = []
+    for one in series:
+        try:
+            placed.append(replace(one, expr=layout.sensor(one.expr, one.coordinates)))
+        except InputError as error:
+            raise InputError(f"The sensor '{one.name}': {error}") from None
+    if layout.mapped:
+        finite = [place for place in layout.reference if math.isfinite(place)]
+        span = float(np.ptp([*finite, *seen])) or 1.0
+        low, high = np.nan_to_num(layout.reference, neginf=finite[0] - span, posinf=finite[-1] + span)[
+            [0, -1]
+        ]
+        given = {**given, axis: (float(low), float(high))}
+    return model, placed, given
+
+
+def spelled(
+    model: Model, domain: Mapping[str, tuple[float, float]], digits: int = 10
+) -> dict[str, tuple[str, str]]:
+    """With the user's own words for the ends of layers."""
+    ranges = {name: (f"{low:.{digits}g}", f"{high:.{digits}g}") for name, (low, high) in domain.items()}
+    if model.layout and model.layout.mapped:
+        tiling = model.layout.tiling
+        ranges[tiling.axis] = tiling.texts[0], tiling.texts[-1]
+    return ranges
 
 
 def domain(given: Ranges, model: Model, series: Sequence[Series], inputs: Inputs) -> Ranges:

@@ -176,10 +176,11 @@ def _placed(table: Table, model: Model, rest: list[int], open_coordinates: list[
             families.setdefault(state or re.sub(r"\d", "", fold(label)), {})[index] = places
     families = {label: family for label, family in families.items() if are_positions(label, family, table)}
     reads = {label: label for label in families if label in model.states}
-    if "" in families and len(model.states) == 1:
-        reads[""] = model.states[0]
+    fields = [name for name in model.states if not model.lumped.get(name, set()) & set(open_coordinates)]
+    if "" in families and len(fields) == 1:
+        reads[""] = fields[0]
     if families and not reads:
-        if len(families) > 1 or len(model.states) > 1:
+        if len(families) > 1 or len(fields) != 1:
             examples = listing(table.describe(next(iter(family))) for family in families.values())
             raise InputError(
                 f"{table.source}: cannot tell which state ({listing(model.states)}) columns such as "
@@ -187,7 +188,7 @@ def _placed(table: Table, model: Model, rest: list[int], open_coordinates: list[
                 "Say it in [data.columns] with a pattern, "
                 f'as in "T{{{open_coordinates[0]}}}m" = "{model.states[0]}".'
             )
-        reads = dict.fromkeys(families, model.states[0])
+        reads = dict.fromkeys(families, fields[0])
     return [
         m
         for label, state in reads.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from itertools import groupby
 from typing import Any
 
@@ -52,7 +52,10 @@ def polygon(corners: Sequence[Sequence[float]]) -> Figure:
     return figure
 
 
-def drawn(shape: Figure | Joined, figures: Mapping[str, Figure], coordinates: Sequence[str]) -> Region:
+def drawn(
+    shapes: Sequence[Figure | Joined], figures: Mapping[str, Figure], coordinates: Sequence[str]
+) -> Region:
+    """What the shapes have in common."""
     shapely = package("shapely")
     size = max(float(np.ptp(figure.corners, axis=0).max()) for figure in figures.values())
     # Without a grid, sides at 0.1 + 0.2 and at 0.3 would leave a sliver between them.
@@ -70,7 +73,8 @@ def drawn(shape: Figure | Joined, figures: Mapping[str, Figure], coordinates: Se
             total = (shapely.difference if cut else shapely.union)(total, together, grid_size=grid)
         return total
 
-    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area(shape)))]
+    common = reduce(partial(shapely.intersection, grid_size=grid), map(area, shapes))
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(common))]
     if not rings:
         raise InputError("Nothing is left of the shape. Check the sizes, and what is taken away from what.")
     facets = np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in rings])

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .._errors import InputError
-from .blocks import WIDTH, Block
+from .._errors import InputError, excerpt, suggestion
+from .blocks import WIDTH, Block, Mesh
 from .facets import ROUNDING, Indices, Mask, row_numbers
-from .mesh_files import read_mesh
-from .region import Region
+from .region import Limits, Region
 
 
-def meshed(path: Path, scale: float, coordinates: Sequence[str]) -> Region:
+def meshed(path: Path, mesh: Mesh, scale: float, coordinates: Sequence[str]) -> Region:
     """With no `coordinates`, they are x, y and, unless the mesh is flat, z."""
-    points, blocks, node_sets = read_mesh(path)
+    points, blocks, node_sets = mesh
     if not blocks or not np.isfinite(points).all() or not np.ptp(points, axis=0).any():
         raise InputError(f"{path.name} holds no cells or faces at finite places. Export the mesh again.")
     if points.shape[1] == 3 and np.ptp(points[:, 2]) <= ROUNDING * np.ptp(points, axis=0).max():
@@ -49,6 +48,30 @@ def meshed(path: Path, scale: float, coordinates: Sequence[str]) -> Region:
         coordinates or ("x", "y", "z")[:dimension],
         {_identifier(name): np.repeat(mask, len(pieces)) for name, mask in named.items()},
     )
+
+
+def cells_of(mesh: Mesh, region: Region, scale: float, group: str | None, limits: Limits) -> Mesh:
+    """The cells of a group, if one is named, that lie within the limits."""
+    solid = [block for block in mesh.blocks if block.dimension == len(region.coordinates)]
+    groups = [{_identifier(name): own for name, own in block.groups.items()} for block in solid]
+    known = list({name: None for own in groups for name in own})
+    if not solid:
+        raise InputError("the mesh is a surface, and has no cells to fill. Export it with its cells.")
+    if group and _identifier(group) not in known:
+        raise InputError(
+            f"the mesh has no group of cells '{group}'.{suggestion(group, known)} "
+            f"Its groups are: {excerpt(', '.join(known), 400) if known else 'none'}."
+        )
+    blocks = []
+    for block, own in zip(solid, groups, strict=True):
+        nodes = block.nodes[own.get(_identifier(group), slice(0))] if group else block.nodes
+        for name, (low, high) in limits.items():
+            along, slack = scale * mesh.points[nodes, region.coordinates.index(name)], ROUNDING * region.size
+            nodes = nodes[((low - slack <= along) & (along <= high + slack)).all(axis=1)]
+        blocks += [Block(block.kind, nodes, {})] * bool(len(nodes))
+    if not blocks:
+        raise InputError("no whole cell of the mesh lies there.")
+    return Mesh(mesh.points, blocks, {})
 
 
 def _keys(faces: Indices) -> Indices:

@@ -34,7 +34,7 @@ class Region:
         if len(loose):
             raise InputError(
                 f"The mesh does not close: {len(loose):,} of its edges have a face on one side only, as at "
-                f"{_spell(coordinates, loose[0].mean(axis=0))}. Fill the gap, or export the part as a solid."
+                f"{spell(coordinates, loose[0].mean(axis=0))}. Fill the gap, or export the part as a solid."
             )
         kept &= area_vectors(facets).any(axis=1)
         facets = facets[kept]
@@ -185,9 +185,9 @@ class Patch:
                 names.append(name)
         if left.any():
             place = self.region.facets[left][left.sum() // 2].mean(axis=0)
-            names.append(f"the boundary around {_spell(self.region.coordinates, place)}")
+            names.append(f"the boundary around {spell(self.region.coordinates, place)}")
         return ", ".join(names)
 
 
-def _spell(coordinates: Sequence[str], point: Array) -> str:
+def spell(coordinates: Sequence[str], point: Array) -> str:
     return ", ".join(f"{name} = {value:.4g}" for name, value in zip(coordinates, point, strict=True))

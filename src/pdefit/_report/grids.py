@@ -18,6 +18,11 @@ def region_of(field: Field) -> "Region | None":
     return getattr(field, "region", None)
 
 
+def coordinates_of(field: Field) -> Mapping[str, tuple[str, ...]]:
+    """By name, since a state may have fewer than its solution."""
+    return getattr(field, "coordinates", dict.fromkeys(field.names, tuple(field.domain)))
+
+
 def region_for(function: Field, solutions: Mapping[str, Field]) -> "Region | None":
     """The solutions' region, if the function lies over it."""
     region = next(map(region_of, solutions.values()), None)

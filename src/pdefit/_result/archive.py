@@ -79,7 +79,10 @@ def unpack(path: Path) -> Outcome:
         understood=tuple(manifest["understood"]),
         params={name: _estimate(entry) for name, entry in manifest["params"].items()},
         checks=tuple(Check(**entry) for entry in manifest["checks"]),
-        solutions={name: Solution(own) for name, own in states.items()},
+        solutions={
+            name: Solution.unpack(states[name], own["meta"], take(own["arrays"]))
+            for name, own in manifest["solutions"].items()
+        },
         functions=fields(FittedFunction, "functions"),
         history=History(take(history["losses"]), take(history["params"]), **take(history["arrays"])),
         traces=tuple(

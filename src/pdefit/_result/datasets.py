@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._errors import InputError
 from .._problem import checking
 from .._records import Array, Field
-from .._report.grids import grid, region_of
+from .._report.grids import coordinates_of, grid, region_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,6 +28,11 @@ def quantities(solution: Field, at: Mapping[str, ArrayLike], with_bands: bool) -
     }
 
 
+def material_numbers(solution: Any, at: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
+    """By their place in `solution.materials`, if it has any."""
+    return {"material": solution.material(**at)} if getattr(solution, "materials", ()) else {}
+
+
 def dataset(solution: Field, given: Mapping[str, Any], with_bands: bool) -> "xr.Dataset":
     try:
         import xarray as xr
@@ -40,4 +45,9 @@ def dataset(solution: Field, given: Mapping[str, Any], with_bands: bool) -> "xr.
     axes = {name: np.ravel(given.get(name, usual[name])) for name in solution.domain}
     at = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", sparse=True), strict=True))
     values = {name: (tuple(axes), array) for name, array in quantities(solution, at, with_bands).items()}
+    for state, own in coordinates_of(solution).items():
+        # A state of fewer coordinates is the same all along the others.
+        index = tuple(slice(None) if name in own else 0 for name in axes)
+        values |= {name: (own, values[name][1][index]) for end in SUFFIXES if (name := state + end) in values}
+    values |= {name: (tuple(axes), array) for name, array in material_numbers(solution, at).items()}
     return xr.Dataset(values, axes).squeeze([name for name in given if np.ndim(given[name]) == 0])

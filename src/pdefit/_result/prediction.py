@@ -10,7 +10,7 @@ from .._problem import Data
 from .._readings import read_points
 from .._readings.sources import load_table
 from .._records import Field, Mask, Outcome
-from .._report.grids import region_for, region_of
+from .._report.grids import coordinates_of, region_for, region_of
 from .datasets import quantities
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def predict(outcome: Outcome, at: Any, experiment: str | None) -> "pd.DataFrame"
     given: dict[str, Any] = dict(points)
 
     def is_covered(field: Field) -> bool:
-        return set(field.domain) <= set(points)
+        return any(set(own) <= set(points) for own in coordinates_of(field).values())
 
     wanted: list[tuple[Field, Mask]] = []
     if experiment is not None:
@@ -43,9 +43,9 @@ def predict(outcome: Outcome, at: Any, experiment: str | None) -> "pd.DataFrame"
     found: dict[str, np.ndarray] = {}
     for field, rows in wanted:
         if is_covered(field):
-            if region := region_for(field, solutions):
+            if (region := region_for(field, solutions)) and set(region.coordinates) <= set(points):
                 rows = rows & region.contains(points)
-            own = {key: points[key][rows] for key in field.domain}
+            own = {key: points[key][rows] for key in field.domain if key in points}
             for name, values in quantities(field, own, with_bands=True).items():
                 found.setdefault(name, np.full(rows.size, np.nan))[rows] = values
     if not found:

@@ -11,7 +11,7 @@ import numpy as np
 from .._errors import InputError
 from .._records import Array, Field
 from .._report.grids import axis, region_of
-from .datasets import COUNTS, quantities
+from .datasets import COUNTS, material_numbers, quantities
 from .files import write_files, writing
 
 _MOMENTS = 21
@@ -30,14 +30,18 @@ def write_vtk(path: Path, solution: Field, with_bands: bool) -> list[Path]:
     if moves:
         for n, moment in enumerate(axis(*solution.domain["t"], _MOMENTS)):
             name = f"{path.stem}-{n:02}.vtu"
-            contents[name] = _grid(points, cells, quantities(solution, {**points, "t": moment}, with_bands))
+            contents[name] = _grid(points, cells, _values(solution, {**points, "t": moment}, with_bands))
             listed += f'<DataSet timestep="{moment:.17g}" file={quoteattr(name)}/>\n'
         contents[path.name] = _file("Collection", listed)
     else:
-        contents[path.name] = _grid(points, cells, quantities(solution, points, with_bands))
+        contents[path.name] = _grid(points, cells, _values(solution, points, with_bands))
     with writing(path):
         write_files(path.parent, contents)
     return [path.parent / name for name in contents]
+
+
+def _values(solution: Field, at: Mapping[str, Array], with_bands: bool) -> dict[str, Array]:
+    return quantities(solution, at, with_bands) | material_numbers(solution, at)
 
 
 def _mesh(solution: Field, names: list[str]) -> tuple[dict[str, Array], np.ndarray]:

@@ -18,12 +18,14 @@ from .._notation import (
     State,
     add,
     find,
+    fix,
+    lacks,
     multiply,
     rewrite,
     subtract,
 )
 from .._policy import POLICY
-from .._problem import Relation, Unknown, conditions_along, free_edges, orders
+from .._problem import Relation, Unknown, conditions_along, free_edges, starts_needed
 from .._readings import Run
 from .._records import Array, Field
 from .._statistics.sensors import Sensors, sensors_of
@@ -76,9 +78,10 @@ def arrange(
     whole, runs, curves = sizes.unknowns, [], {}
     for run, scales in zip(observations.runs, sizes.states, strict=True):
         require_one_axis(run.model)
-        *space, time = run.model.coordinates
+        time = run.model.coordinates[-1]
         (begin, end), conditions = run.domain[time], []
         for state in _unstated(run):
+            space = [name for name in run.model.coordinates[:-1] if name not in lacks(state)]
             name = f"#{state.name}{len(state.by)}[{run.model.experiment}]"
             field = fields[run.model.experiment] if fields else None
             first = partial(_first_estimate, run, state, scales[state.name][0], field)
@@ -92,7 +95,7 @@ def arrange(
             else:
                 value = add(Parameter(name), Number(float(first(np.zeros(1))[0])))
             at = {time: Number(begin)}
-            expr = subtract(replace(state, at=tuple(at.items())), value)
+            expr = subtract(fix(state, at), value)
             conditions.append(Relation(f"the start of {state.name}", expr, tuple(space), (at,)))
         runs.append(replace(run, model=replace(run.model, conditions=(*run.model.conditions, *conditions))))
         if edges := free_edges(runs[-1].model, run.domain):
@@ -154,14 +157,14 @@ def with_changes(experiments: Experiments, changes: Sequence[Change]) -> Experim
 
 def _unstated(run: Run) -> list[State]:
     model, time = run.model, run.model.coordinates[-1]
-    needed = {name: order for name, (order, _) in orders(model, time).items()}
+    needed = starts_needed(model, time)
     stated = conditions_along(model, time)
     # Along space, an equation of higher order has growing solutions, which no shooting can hold.
     evolves = time == "t" or (len(model.coordinates) == 1 and max(needed.values()) == 1)
     if not evolves or time in model.periodic or len(stated) >= sum(needed.values()):
         return []
-    given = {State(state.name, state.by) for relation in stated for state in find(relation.expr, State)}
-    wanted = (State(name, (time,) * k) for name, order in needed.items() for k in range(order))
+    given = {model.state(state.name, *state.by) for own in stated for state in find(own.expr, State)}
+    wanted = (model.state(name, *(time,) * k) for name, order in needed.items() for k in range(order))
     return [state for state in wanted if state not in given]
 
 
@@ -183,6 +186,7 @@ def _first_estimate(
     times, values = (
         np.concatenate(part) for part in zip(*((s.coordinates[time], s.values) for s in read), strict=True)
     )
+    space = [name for name in space if name not in lacks(state)]
     places = np.concatenate([s.coordinates[space[0]] for s in read]) if space else 0 * times
     early = np.argsort(times, kind="stable")[: max(len(read), int(len(times) ** 0.5) * bool(space))]
     distinct, first = np.unique(places[early], return_index=True)

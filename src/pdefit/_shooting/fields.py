@@ -9,6 +9,7 @@ from .._classical.table import Grid, Table
 from .._classical.tabulated import Tabulated
 from .._forward.solution import Solution
 from .._policy import POLICY
+from .._readings import Run
 from .._records import TINY, Array
 
 _MOST_NUMBERS = 5e5  # in a saved table
@@ -47,7 +48,7 @@ def _interpolation_error(table: Table) -> float:
 
 
 def solution(
-    fine: Solver, coarse: Solver, values: Array, directions: Array, error: float, aim: float
+    run: Run, fine: Solver, coarse: Solver, values: Array, directions: Array, error: float, aim: float
 ) -> Solution:
     """`directions` are a factor of the unknowns' covariance. Without any, the band shows the `error`."""
     dense, table = dense_table(fine, values, aim)
@@ -72,4 +73,5 @@ def solution(
         )
     ranges = {plan.space: fine.space.edges[[0, -1]], plan.time: np.sort(plan.period)}
     domain = {name: (float(low), float(high)) for name, (low, high) in ranges.items() if name}
-    return Solution(Tabulated(domain, (plan.space,) * plan.periodic, (plan.space, plan.time), table, doubt))
+    states = Tabulated(domain, (plan.space,) * plan.periodic, (plan.space, plan.time), table, doubt)
+    return Solution.of(run, states, plan.unknowns, values, directions)

@@ -11,11 +11,11 @@ from .._classical import Request, Unsolved
 from .._classical.refine import Budget, Level, solve_to
 from .._classical.solver import Solver
 from .._forward import Journal, Observations, OutOfTime, stopped_by
-from .._notation import State
+from .._forward.solution import Solution
 from .._optimize.search import Found
 from .._policy import POLICY
 from .._problem import Settings
-from .._records import Array, Field, Status
+from .._records import Array, Status
 from .._statistics.covariance import directions
 from .._statistics.noise import first_noise
 from .._statistics.optimum import Fit, Optimum
@@ -171,7 +171,7 @@ def _solved_again(
     return Model(experiments, solvers).residual(values, Budget(np.inf))[: observations.count]
 
 
-def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[str, Field]:
+def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[str, Solution]:
     meshes, linear = polished.meshes, polished.linearized
     experiments, unit = meshes.experiments, np.eye(len(meshes.values))
     following = unit[:, experiments.shared] + unit[:, experiments.starts] @ linear.response[:, :-1]
@@ -180,7 +180,7 @@ def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[s
     factor = directions(whole, POLICY.draws)
     aim = max(POLICY.field_tolerance, POLICY.noticeable * polished.optimum.data_rms)
     return {
-        run.model.experiment: solution(level.solver, coarse[0], meshes.values, factor, 0.0, aim)
+        run.model.experiment: solution(run, level.solver, coarse[0], meshes.values, factor, 0.0, aim)
         for run, level, coarse in zip(
             experiments.observations.runs, meshes.fine, linear.model.solvers, strict=True
         )
@@ -190,18 +190,20 @@ def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[s
 def _forward(experiments: Experiments, settings: Settings) -> Fit:
     unknowns, sensors, nothing = experiments.whole, sensors_of([]), np.zeros(0)
     tolerance, levels = unknowns.tolerance(settings), []
-    for plan in experiments.plans:
+    for run, plan in zip(experiments.observations.runs, experiments.plans, strict=True):
         x, t = np.meshgrid(np.linspace(*plan.extent, 4 * POLICY.few), np.linspace(*plan.period, 17)[1:])
         points = {plan.space: x.ravel(), plan.time: t.ravel()}
-        requests = [Request(State(name), {k: v for k, v in points.items() if k}) for name in plan.states]
+        requests = [
+            Request(run.model.state(name), {k: v for k, v in points.items() if k}) for name in plan.states
+        ]
         levels.append(solve_to(plan, requests, tolerance, POLICY.allowance / 2 * settings.effort))
     error = max(error for _, error in levels)
     usable = error < (settings.tolerance or POLICY.usable)
     model = Model(experiments, [])
     linear = Linearized(model, nothing, nothing, np.zeros((0, 0)), nothing, 0.0, nothing, nothing)
     parts = first_noise(sensors, True), first_priors(unknowns, 1.0), linear, nothing, linear.prediction()
-    fields: dict[str, Field] = {
-        run.model.experiment: solution(level.solver, level.solver, nothing, nothing, error, tolerance)
+    fields: dict[str, Solution] = {
+        run.model.experiment: solution(run, level.solver, level.solver, nothing, nothing, error, tolerance)
         for run, (level, error) in zip(experiments.observations.runs, levels, strict=True)
     }
     return Fit(

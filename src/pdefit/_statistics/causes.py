@@ -102,7 +102,9 @@ def _in_equations(optimum: Optimum, levels: dict[str, tuple[float, float]]) -> I
 
 def _in_conditions(optimum: Optimum, levels: dict[str, tuple[float, float]]) -> Iterator[_Term]:
     runs, lengths = optimum.observations.runs, _lengths(optimum)
-    for relation in (relation for run in runs for relation in run.model.conditions):
+    # The places and slopes of a mapped layer are not the user's.
+    models = [run.model for run in runs if not (run.model.layout and run.model.layout.mapped)]
+    for relation in (relation for model in models for relation in model.conditions):
         states = find(relation.expr, State)
         state = max(states, key=lambda state: len(state.by), default=State(""))
         if len({own.at for own in states}) != 1 or len(state.at) != 1:

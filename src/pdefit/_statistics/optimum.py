@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._forward import Forward, Observations, Prediction, Unknowns
+from .._forward.solution import Solution
 from .._optimize.bounded import box_minimum, room
 from .._policy import POLICY
-from .._records import SINGULAR, TINY, Array, Check, Field, Status
+from .._records import SINGULAR, TINY, Array, Check, Status
 from .covariance import Regression
 from .lack_of_fit import LackOfFit, lack_of_fit
 from .limits import completed
@@ -181,6 +182,6 @@ class Fit:
     details: Mapping[str, Any]
     residual: Callable[[Observations], Array]  # model less reading, for readings that it did not see too
     # By experiment, with bands from the unknowns' covariance and the variance of a weighted reading.
-    solutions: Callable[[Array, float], dict[str, Field]]
+    solutions: Callable[[Array, float], Mapping[str, Solution]]
     scales: Array  # the natural size of each state in the first experiment
     rivals: Sequence[Rival] = ()

@@ -40,7 +40,7 @@ def _refined(state: State, tangent: Tangent) -> State:
     space, coordinates = state.space, state.space.frames[0].coordinates
     turn = len(coordinates) == 2 and len({estimate.weights for estimate in state.history}) % 2 == 0
     evolves = len(coordinates) == 1 or (coordinates[-1] == "t" and turn)
-    many = space.windows > POLICY.most * POLICY.few * len(space.runs)
+    many = space.patches > POLICY.most * POLICY.few * len(space.runs)
     for way in (_split, _widened) if evolves or many else (_widened, _split):
         grown = way(state, tangent)
         if grown and BYTES * grown.point.local.size * grown.space.network.size < POLICY.most_bytes:
@@ -62,7 +62,7 @@ def _split(state: State, tangent: Tangent) -> State | None:
     if state.task.settings.windows or not all(map(divisible, space.runs)):
         return None
     # The error indicator: what is not white in the readings' residual, and all of the equation's.
-    costs = np.zeros(space.windows)
+    costs = np.zeros(space.patches)
     for index, (block, residual) in enumerate(
         zip(tangent.objective.blocks, tangent.step.residuals, strict=True)
     ):
@@ -70,9 +70,9 @@ def _split(state: State, tangent: Tangent) -> State | None:
         costs[list(block.groups)] += max(float(excess), 0.0) / len(block.groups)
     marked, frames = costs >= POLICY.most * costs.mean(), []
     for frame, groups in zip(space.frames, space.groups, strict=True):
-        middles = [
-            float(axes[-1].point(0.0)) for axes, bad in zip(frame.windows, marked[groups], strict=True) if bad
-        ]
+        middles = {
+            float(axes[-1].point(0.0)) for axes, bad in zip(frame.patches, marked[groups], strict=True) if bad
+        }
         frames.append(replace(frame, cuts=tuple(sorted([*frame.cuts, *middles]))))
     return _with_frames(state, frames)
 

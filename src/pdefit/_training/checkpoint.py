@@ -75,7 +75,7 @@ class Checkpoint:
         (manifest, arrays), self._found = self._found, None
         try:
             state, history = _unpacked(manifest["saved"], _given(first.task), arrays)
-            if state.point.local.shape != (state.space.windows, state.space.network.size):
+            if state.point.local.shape != (state.space.patches, state.space.network.size):
                 raise ValueError
             journal.resume(history)
             more = first.allowance - manifest["effort"] / first.task.settings.effort * first.allowance
@@ -169,7 +169,7 @@ def _given(task: Task) -> list[Any]:
         task,
         space.runs,
         space.unknowns,
-        *(part for frame in space.frames for part in (frame.region, frame.wedges)),
+        *(part for frame in space.frames for part in (frame.region, frame.wedges, frame.parts)),
     ]
 
 

@@ -40,7 +40,7 @@ def estimate_error(fit: LinearizedFit) -> ErrorEstimate:
             return _of_field(fit, values, errors)
         relative, in_noise = optimum.error_sizes(errors, unfixed)
         # A long record's intervals shrink without end, but its cost must not grow.
-        return relative, in_noise / np.sqrt(max(state.space.windows / POLICY.few, 1))
+        return relative, in_noise / np.sqrt(max(state.space.patches / POLICY.few, 1))
 
     def excess(errors: Array, tolerance: float, stderrs: float) -> float:
         relative, in_noise = sizes(errors)

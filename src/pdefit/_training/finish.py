@@ -12,7 +12,7 @@ from .._network.observations import reading_blocks
 from .._network.places import scatter
 from .._policy import POLICY
 from .._problem import Settings
-from .._records import ROUNDING, TINY, Array, Check, Field, Status
+from .._records import ROUNDING, TINY, Array, Check, Status
 from .._statistics.covariance import directions
 from .._statistics.lack_of_fit import percent
 from .._statistics.optimum import Fit
@@ -56,8 +56,9 @@ def fit_network(
             monitor.keep()
     space, optimum = field.state.space, fit.optimum
     sizes, (equation, unmet) = "-".join(map(str, space.network.sizes)), _fresh_points(field)
+    pieces = "patches" if space.frames[0].materials > 1 else "windows"
     details = {
-        "network": sizes if space.windows == 1 else f"{space.windows} windows of {sizes}",
+        "network": sizes if space.patches == 1 else f"{space.patches} {pieces} of {sizes}",
         "equation_residual": min(unmet, 1 / TINY),
     }
     return Fit(
@@ -85,7 +86,7 @@ def starting_state(
     probes = [scatter(frame.axes, POLICY.samples, rng, frame.region) for frame in space.frames]
     task = Task(settings, observations, sensors_of(observations.runs), space, probes, most_stages, brief)
     allowance = settings.effort * (
-        POLICY.brief if brief else POLICY.allowance * max(1.0, space.windows / POLICY.few)
+        POLICY.brief if brief else POLICY.allowance * max(1.0, space.patches / POLICY.few)
     )
     return first_state(task, 0.0 if settings.optimizer == "adam-lbfgs" else allowance)
 
@@ -130,7 +131,7 @@ def _residual(tangent: Tangent, observations: Observations) -> Array:
 
 def _solutions(
     tangent: Tangent, estimate: ErrorEstimate, covariance: Array, variance: float
-) -> dict[str, Field]:
+) -> dict[str, Solution]:
     task, wander = tangent.state.task, tangent.wander
     if task.forward:
         # Its error, spread over the domain as its residual would spread it.
@@ -139,11 +140,13 @@ def _solutions(
             estimate.relative
             / np.max(np.sqrt(np.mean(unit**2, axis=1)) / np.maximum(estimate.values.std(axis=1), TINY))
         ) ** 2
-    factor = np.concatenate(
-        [tangent.response @ directions(covariance, wander.shape[-1]), np.sqrt(variance) * wander], axis=-1
-    )
+    moves = directions(covariance, wander.shape[-1])
+    factor = np.concatenate([tangent.response @ moves, np.sqrt(variance) * wander], axis=-1)
     return {
-        run.model.experiment: Solution(tangent.trained(n, factor)) for n, run in enumerate(task.space.runs)
+        run.model.experiment: Solution.of(
+            run, tangent.trained(n, factor), task.space.unknowns, tangent.point.shared, moves
+        )
+        for n, run in enumerate(task.space.runs)
     }
 
 

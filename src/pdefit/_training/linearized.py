@@ -56,7 +56,7 @@ def solve_linearized(state: State, passes: int | None = None, *, adapt: bool = T
         objective = replace(
             objective_of(state, data_rows(state), physics, state.physics_weight, own), ridge=ridge
         )
-        state = replace(state, work=state.work + 2 * nominal_seconds(state, objective, state.space.windows))
+        state = replace(state, work=state.work + 2 * nominal_seconds(state, objective, state.space.patches))
         tangent, again = solved(state, own, objective, point, precision, hold), False
         if adapt:
             tangent, again = _with_fitted_priors(tangent, thorough=not count and len(state.history) <= 2)
@@ -73,7 +73,9 @@ def solve_linearized(state: State, passes: int | None = None, *, adapt: bool = T
         fresh = pooled(physics_rows(state, rng), point, own)
         if fresh.rms > POLICY.overfit * tangent.pde_rms:
             # The networks have slipped between the points: add some where they did.
-            extra = [block for block in collocation(state, fresh, rng) if len(block.groups) == 1]
+            extra = [
+                block for block in collocation(state, fresh, rng) if block.unweighted.terms[0].kind != "links"
+            ]
             physics = [replace(block, weight=block.weight / np.sqrt(2)) for block in physics + extra]
             again = True
         if adapt:
@@ -101,7 +103,7 @@ def _ridge_and_precision(state: State, physics: list[WeightedBlock], noisy: bool
     """The ridge keeps the correction small beside the trained networks' own residual."""
     weight = state.physics_weight * (1.0 if state.task.forward else POLICY.slight)
     residuals = objective_of(state, data_rows(state), physics, weight).residuals(state.point)
-    rows = max(state.task.sensors.count, state.space.windows * state.points)
+    rows = max(state.task.sensors.count, state.space.patches * state.points)
     ridge = (
         window_rms(residuals, rows) / (POLICY.noisy_correction if noisy else POLICY.exact_correction)
     ) ** 2

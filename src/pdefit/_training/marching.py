@@ -22,6 +22,7 @@ from .state import State
 def can_march(state: State) -> bool:
     return not state.task.settings.windows and all(
         frame.coordinates[-1] == "t"
+        and frame.materials == 1
         and divisible(run)
         and set(run.model.positions("t")) == {frame.axes[-1].low}
         for run, frame in zip(state.space.runs, state.space.frames, strict=True)
@@ -32,7 +33,7 @@ def march(state: State, monitor: Monitor) -> State:
     """Shorten the windows until the first is easy, then solve each from the end of the one before."""
     rng, whole, rms = state.generator(), state.space, np.inf
     most = POLICY.marched_points // state.points
-    count = max(2, whole.windows // len(whole.frames))
+    count = max(2, whole.patches // len(whole.frames))
     while True:
         count *= 2
         edges = np.linspace(-1, 1, count + 1)[1:-1]
@@ -48,7 +49,7 @@ def march(state: State, monitor: Monitor) -> State:
         # A small residual that does not fall comes from a singular start, not from the length.
         if rms < 2 * POLICY.faint or count >= most or longer / 2 < rms < POLICY.lost:
             break
-    for window in range(1, state.space.windows):
+    for window in range(1, state.space.patches):
         state, rms = _solve_window(state, monitor, physics, window, rng)
         if not rms < 1:  # the solution has blown up
             break

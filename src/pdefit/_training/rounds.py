@@ -33,14 +33,14 @@ def train_round(
     from the likeliest of those before it.
     """
     rng, state, steps = state.generator(), replace(state, draws=state.draws + 1), steps or POLICY.round_steps
-    size = POLICY.chunk if state.chunked else state.space.windows
+    size = POLICY.chunk if state.chunked else state.space.patches
     data = _by_chunk(data_rows(state), size)
     physics = _by_chunk(physics_rows(state, rng) if physics_weight else [], size)
     free, began, ends = free_weights(state, rng), state, []
     most = BATCH * max(int(POLICY.most * state.points / BATCH), 1)
     held = began.point.shared if hold or not physics_weight else None
     costs: list[float] = []
-    for first in range(0, size if lead else state.space.windows, size):
+    for first in range(0, size if lead else state.space.patches, size):
         if borrow and first:
             state = replace(state, point=_borrowed(state.point, data.get(first, []), first, size, rng))
         readings = [thinned(block, block.residual(state.point), most, rng) for block in data.pop(first, [])]

@@ -74,7 +74,9 @@ def collocation(
     """`times` the usual number of rows, drawn from the pool."""
     chosen = []
     for block, residual in zip(pool.blocks, pool.residuals, strict=True):
-        rows = state.points if len(block.groups) == 1 else block.unweighted.rows / state.oversampling
+        whole = block.unweighted
+        rows = state.points if len(block.groups) == 1 else whole.rows / state.oversampling
+        rows = min(rows, whole.rows / state.oversampling) if whole.context.layout else rows
         chosen.append(thinned(block, residual, int(times * rows), rng))
     return chosen
 

@@ -16,7 +16,7 @@ from numpy.polynomial import legendre
 from .._network.axes import Axis
 from .._network.places import scatter
 from .._network.windows import Frame
-from .._notation import Coordinate, Number, find, fixed_at
+from .._notation import Coordinate, Number, find, fixed_at, lacks
 from .._policy import POLICY
 from .._problem import Model, conditions_along
 from .._records import SINGULAR, TINY, Array
@@ -55,7 +55,7 @@ def _direction(model: Model, start: float) -> int:
 
 def _degrees(frame: Frame, axes: Sequence[Axis]) -> int:
     """How many functions there are along each axis."""
-    affordable = (POLICY.samples / len(frame.states)) ** (1 / len(axes)) + POLICY.faint
+    affordable = (POLICY.samples / len(frame.states) / frame.materials) ** (1 / len(axes)) + POLICY.faint
     return min(int(affordable), 2 * POLICY.few // min(len(axes), 2) + 2)
 
 
@@ -70,14 +70,21 @@ def _linearized(fit: LinearizedFit, frame: Frame, axes: Sequence[Axis]) -> Itera
         for term, span, slopes in zip(block.terms, block.spans, by_term, strict=True):
             if term.kind == "links" or any("t" in dict(state.at) for state in slopes):
                 continue
-            stride = 1 + term.count * len(frame.windows) // _POINTS
+            stride = 1 + term.count * len(frame.patches) // _POINTS
             weight = rows.weight[span][::stride] * stride**0.5 * (term.kind == "equations" or POLICY.few)
-            by_power = np.zeros((powers, len(weight), len(frame.states), count ** len(axes)))
+            by_power = np.zeros((powers, len(weight), frame.materials, len(frame.states), count ** len(axes)))
             for state, (slope, points) in slopes.items():
                 index = frame.states.index(state.name)
                 at = {name: own[::stride] for name, own in points.items()}
                 factor = weight * np.broadcast_to(slope, term.count)[::stride] * frame.spread[index]
-                by_power[state.by.count("t"), :, index] += factor[:, None] * _basis(axes, count, at, state.by)
+                material = block.context.patch_of(state.at, block.home) % frame.materials
+                own = frame.boxes[material][: len(axes)]
+                # Along a coordinate that a state lacks, only the constant is left.
+                kept = reduce(
+                    np.kron, [np.arange(count) < (1 if a.name in lacks(state) else count) for a in own]
+                )
+                basis = _basis(own, count, at, state.by) * kept
+                by_power[state.by.count("t"), :, material, index] += factor[:, None] * basis
             timed = any(Coordinate("t") in find(own, Coordinate) for own in term.formula.by_state.values())
             times = term.points.get("t", np.zeros(term.count))[::stride]
             yield _Rows(by_power.reshape(powers, len(weight), -1), times, term.formula.linear and not timed)
@@ -101,15 +108,15 @@ def _basis(axes: Sequence[Axis], count: int, points: Mapping[str, Array], by: tu
 
 def _near_resonance(rows: Array, frame: Frame) -> float:
     """A level that nothing sets, as a pressure's, is no resonance, so the constant functions are free."""
-    size = rows.shape[1] // len(frame.states)
-    if frame.region:
+    size, parts = rows.shape[1] // len(frame.states) // frame.materials, np.hsplit(rows, frame.materials)
+    for n, axes in enumerate(frame.boxes if frame.region else ()):
         # A polynomial that lives in a hole leaves no residual, and is no error either.
-        points = scatter(frame.axes, _POINTS, np.random.default_rng(0), frame.region)
-        values = _basis(frame.axes, _degrees(frame, frame.axes), points, ())
-        norms = np.linalg.qr(values / _POINTS**0.5).R
-        rows = np.linalg.solve(norms.T, rows.reshape(-1, size).T).T.reshape(rows.shape)
+        points = scatter(axes, _POINTS, np.random.default_rng(0), frame.region_of(n))
+        norms = np.linalg.qr(_basis(axes, _degrees(frame, axes), points, ()) / _POINTS**0.5).R
+        parts[n] = np.linalg.solve(norms.T, parts[n].reshape(-1, size).T).T.reshape(parts[n].shape)
+    rows = np.hstack(parts)
     level = np.arange(rows.shape[1]) % size == 0
-    levels, rest = rows[:, level], rows[:, ~level]
+    levels, rest = rows[:, level], rows[:, ~level & (rows.any(axis=0) | (not any(frame.lacking)))]
     rest = rest - levels @ np.linalg.lstsq(levels, rest, rcond=POLICY.finest)[0]
     return float(1 / max(np.linalg.svd(rest, compute_uv=False)[-1], SINGULAR))
 

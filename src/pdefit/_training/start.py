@@ -6,8 +6,7 @@ import numpy as np
 
 from .._network.blocks import Parametrization
 from .._network.formula import formula
-from .._notation import Number, Parameter, Power, Product, find
-from .._notation import State as StateTerm
+from .._notation import Number, Parameter, Power, Product, find, plain_state
 from .._optimize import Point
 from .._policy import POLICY
 from .._readings import Run
@@ -127,8 +126,8 @@ def _is_sparse(state: State) -> bool:
 
 
 def _hidden_states(run: Run) -> set[str]:
-    read = (series.expr for series in run.series)
-    return set(run.model.states) - {expr.name for expr in read if isinstance(expr, StateTerm) and not expr.by}
+    read = {plain_state(series.expr) for series in run.series}
+    return {name for name in run.model.states if name not in read}
 
 
 def _is_nonlinear(state: State) -> bool:

@@ -68,9 +68,9 @@ class State:
     @property
     def chunked(self) -> bool:
         """Whether the record is so long that it is trained a few windows at a time, on fewer rows."""
-        return (
-            self.space.windows > POLICY.few and self.task.sensors.count > 2 * POLICY.few * self.space.windows
-        )
+        patches = self.space.patches
+        long = patches > POLICY.few and self.task.sensors.count > 2 * POLICY.few * patches
+        return long and all(frame.materials == 1 for frame in self.space.frames)
 
     @property
     def holds_unknowns(self) -> bool:
@@ -97,7 +97,7 @@ class State:
     def weights(self) -> Array:
         """Of the readings: the signal's square adds up to one in an average window."""
         sensors = self.task.sensors
-        return self.noise.weights(sensors) * np.sqrt(self.space.windows / max(sensors.count, 1))
+        return self.noise.weights(sensors) * np.sqrt(self.space.patches / max(sensors.count, 1))
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def first_state(task: Task, allowance: float, endings: tuple[Ending, ...] = ()) 
         space,
         Point(space.random_weights(rng), space.unknowns.start()),
         first_noise(sensors, task.settings.noise_model == "plain"),
-        first_priors(space.unknowns, space.windows / max(sensors.count, 1)),
+        first_priors(space.unknowns, space.patches / max(sensors.count, 1)),
         physics_weight=1.0 if task.forward else POLICY.physics_weight,
         density=1.0,
         tapered=not task.forward,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .._network.observations import gathered, readings_of
 from .._network.residuals import ResidualBlock
 from .._network.solution import Trained
 from .._notation import add, multiply
-from .._optimize import Block, Factor, Normal, Objective, Point, Step, gauss_newton
+from .._optimize import Block, Factor, Linear, Normal, Objective, Point, Step, gauss_newton
 from .._policy import POLICY
 from .._records import ROUNDING, TINY, Array, Mask
 from .._statistics.covariance import inverse
@@ -46,7 +47,7 @@ class Tangent:
     def pde_rms(self) -> float:
         """Of the scaled physics, at the points that it was solved on."""
         physics = self.step.residuals[len(self.state.space.data_blocks) :]
-        return window_rms(physics, self.state.space.windows) / self.state.physics_weight
+        return window_rms(physics, self.state.space.patches) / self.state.physics_weight
 
     def residual_of(self, blocks: Sequence[ResidualBlock]) -> Array:
         """Model less reading."""
@@ -137,10 +138,11 @@ def solved(
     sensitivities, absorbed, strain = [], 0.0, np.zeros((*start.local.shape, probes.shape[1]))
     wanders: list[Array] = []
     for index, block in enumerate(blocks):
-        linear, (group,) = normal.linear(index), block.groups
-        moved = linear.local[0].push(np.hstack([response[group], wander[group]]))
+        linear = normal.linear(index)
+        moved = _push(block.groups, linear, response, wander)
         sensitivities.append(linear.shared.T + moved[:, :count])
-        strain[group] += linear.local[0].pull(sensitivities[-1] @ probes)
+        for group, jacobian in zip(block.groups, linear.local, strict=True):
+            strain[group] += jacobian.pull(sensitivities[-1] @ probes)
         absorbed += float(np.sum(moved[:, count:] ** 2))
         wanders += [moved[:, count:]] * (state.task.sensors.count <= POLICY.many_readings)
     if 0 < state.task.sensors.count * len(start.local) <= POLICY.samples:
@@ -160,17 +162,25 @@ def _absorbed(factor: Factor, count: int, shape: tuple[int, ...]) -> float:
     for index, block in enumerate(factor.normal.objective.blocks[:count]):
         linear = factor.normal.linear(index)
         pulls = np.zeros((*shape, linear.shared.shape[1]))
-        pulls[block.groups[0]] = linear.local[0].pull(np.eye(pulls.shape[-1]))
+        pulls[list(block.groups)] = [own.pull(np.eye(pulls.shape[-1])) for own in linear.local]
         total += float(np.sum(factor.forward(pulls) ** 2))
     return total
+
+
+def _push(groups: Sequence[int], linear: Linear, *moves: Array) -> Array:
+    """[row, column] from [patch, weight, column], for all the moves side by side."""
+    pushed = (
+        own.push(np.hstack([move[g] for move in moves])) for g, own in zip(groups, linear.local, strict=True)
+    )
+    return reduce(np.add, pushed)
 
 
 def _pushed(normal: Normal, count: int, response: Array, moves: Array) -> list[Array]:
     """For each of the first blocks, [row, column]: its sensitivities, then the effect of each move."""
     rows = []
     for index, block in enumerate(normal.objective.blocks[:count]):
-        linear, (group,) = normal.linear(index), block.groups
-        rows.append(linear.local[0].push(np.hstack([response[group], moves[group]])))
+        linear = normal.linear(index)
+        rows.append(_push(block.groups, linear, response, moves))
         rows[-1][:, : len(linear.shared)] += linear.shared.T
     return rows
 
@@ -185,9 +195,8 @@ def _changed(block: Block, change: Change, point: Point) -> Array:
             multiply(by_state[state], added) for state, added in change.terms.items() if state in by_state
         ]
         if parts and term.kind != "links" and change.read == (term.kind == "data"):
-            windows = [group - own.context.first_group for group in own.groups]
             whole = formula(add(term.formula.expr, *parts))
-            alone = ResidualBlock(own.context, tuple(windows), [replace(term, formula=whole)])
+            alone = ResidualBlock(own.context, own.home, [replace(term, formula=whole)])
             changed = replace(block, unweighted=alone, weight=block.weight[span])
             slopes[span] = changed.residual(point) - block.residual(point)[span]
     return slopes

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection, QuadMesh
 from ..._records import Array, Band, Field, Mask, Outcome
 from ..._region import Region
 from ..escaping import figure_label
-from ..grids import Domain, grid, region_for, region_of, spans_decades
+from ..grids import Domain, coordinates_of, grid, region_for, region_of, spans_decades
 from ..wording import state_name
 from .canvas import (
     BLUE,
@@ -26,6 +26,7 @@ from .canvas import (
     panel,
     panels,
 )
+from .materials import Materials, mark_materials, materials_at
 from .parts import painted, skin
 
 MOST_EXPERIMENTS = 6
@@ -37,12 +38,19 @@ def field_figures(outcome: Outcome) -> dict[str, Picture]:
     for experiment, field in evenly(list(outcome.solutions.items()), MOST_EXPERIMENTS):
         region = region_of(field)
         at = _points(field.domain if region else _lively(field), region)
-        bands = field.bands(**at) if len(at) == 1 and outcome.kind == "fit" else {}
-        for state, values in field.values(**at).items():
-            name = state_name(state, experiment)
-            figures[f"field-{name}"] = _picture(name, at, values, bands.get(state), None, region)
-            if len(at) == 2 and "t" in at and _has_surface(field, values):
-                figures[f"surface-{name}"] = _surface(name, at, values)
+        for axes in dict.fromkeys(filter(None, coordinates_of(field).values())):
+            whole = len(axes) == len(field.domain)
+            own = at if whole else _points({name: field.domain[name] for name in axes}, None)
+            bands = field.bands(**own) if len(own) == 1 and outcome.kind == "fit" else {}
+            joints = materials_at(field, own) if whole else None
+            for state, values in field.values(**own).items():
+                if coordinates_of(field)[state] == axes:
+                    name, shape = state_name(state, experiment), region if whole else None
+                    figures[f"field-{name}"] = _picture(
+                        name, own, values, bands.get(state), None, shape, joints=joints
+                    )
+                    if len(own) == 2 and "t" in own and _has_surface(field, values):
+                        figures[f"surface-{name}"] = _surface(name, own, values)
         if region and len(region.coordinates) == 3:
             figures |= _parts(experiment, field, region)
     return figures
@@ -53,7 +61,8 @@ def _parts(experiment: str, field: Field, region: Region) -> dict[str, Picture]:
     last = {name: high for name, (_, high) in field.domain.items() if name not in region.coordinates}
     when = "".join(f", {name} = {value:.4g}" for name, value in last.items())
     found = field.values(**dict(zip(region.coordinates, triangles.mean(axis=1).T, strict=True)), **last)
-    named = {state_name(state, experiment): values for state, values in found.items()}
+    fields = [state for state, own in coordinates_of(field).items() if set(region.coordinates) <= set(own)]
+    named = {state_name(state, experiment): found[state] for state in fields}
     return {f"part-{name}": painted(name + when, region, triangles, own) for name, own in named.items()}
 
 
@@ -112,6 +121,7 @@ def _picture(
     informed: Mask | None,
     region: Region | None,
     colours: str = COLOURS,
+    joints: Materials | None = None,
 ) -> Picture:
     title = figure_label(name)
     description = f"{name} over {', '.join(at)}"
@@ -119,6 +129,7 @@ def _picture(
         figure, ax = panel(description)
         _curve(ax, at, values, band, informed)
         heading(ax, title)
+        mark_materials(ax, at, joints)
         return figure
     low, high = limits(values)
     style = {"cmap": colours, "vmin": low, "vmax": high}
@@ -126,12 +137,14 @@ def _picture(
         figure, axes = panels(1, description)
         mesh = _map(axes[0], at, values, informed, style)
         heading(axes[0], title)
+        mark_materials(axes[0], at, joints)
     else:
         figure, axes = panels(_SLICES, description, columns=_SLICES)
         *others, last = list(at)[2:]
         for n, ax in enumerate(axes):
             mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style)
             heading(ax, figure_label(f"{last} = {at[last].flat[n]:.4g}"))
+            mark_materials(ax, at, joints and joints._replace(numbers=joints.numbers[..., n]), named=False)
             ax.label_outer()
             if region and ax.get_xscale() == "linear":
                 ax.locator_params(axis="x", nbins=2)
