@@ -172,7 +172,7 @@ def _arranged(screened: Screened, settings: Settings) -> Experiments:
     require_one_axis(observations.runs[0].model)
     space = first_space(observations.runs, settings)
     states = [dict(zip(f.states, zip(f.centre, f.spread, strict=True), strict=True)) for f in space.frames]
-    return arrange(observations, Sizes(space.unknowns, states, partial(balanced, observations.runs)))
+    return arrange(observations, Sizes(space.unknowns, states, balanced))
 
 
 def _confirmed(

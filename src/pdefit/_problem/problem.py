@@ -196,6 +196,7 @@ class Problem:
             **{name: None for ranges in ranges_of(self.materials).values() for name in ranges},
         }
         entries = [entry for entry in self.data if entry.by or (entry.experiment or "") == experiment]
+        axes |= {name: None for entry in entries if isinstance(entry.axes, Mapping) for name in entry.axes}
         inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
         replaced = {_subject(text) for text in own.conditions}
         texts = [*(text for text in self.conditions if _subject(text) not in replaced), *own.conditions]

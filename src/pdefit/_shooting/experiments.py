@@ -37,7 +37,7 @@ class Sizes:
 
     unknowns: Unknowns
     states: Sequence[Mapping[str, tuple[float, float]]]  # each one's centre and spread, by experiment
-    balanced: Callable[[float], Mapping[str, float]]  # the unknowns' magnitudes for a given time scale
+    balanced: Callable[[Sequence[Run], float], Mapping[str, float]]  # the unknowns' sizes for a time scale
 
 
 @dataclass(frozen=True)

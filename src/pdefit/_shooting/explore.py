@@ -166,19 +166,25 @@ class Exploration:
         return bool(self._leader and len(found) >= least and _sure(found, self._leader, self._kinds))
 
 
+def misses(cost: Cost, found: Found) -> bool:
+    return not np.isfinite(found.cost) or _suspect(cost.model.experiments, cost.model.residual(found.values, Budget(np.inf)))
+
+
+def _suspect(experiments: Experiments, rows: Array) -> bool:
+    count = experiments.sensors.count
+    return lack_of_fit(experiments.sensors, rows[:count], np.ones(count, bool), experiments.sizes.unknowns).suspect
+
+
 def _judged(cost: Cost, found: Found) -> _Leader:
     values, experiments = found.values, cost.model.experiments
     try:
         rows, jacobian = cost.model.linearized(values, Budget(np.inf))
     except Unsolved:
         return _Leader(found, True, np.ones(len(values), bool))
-    slopes, sensors = cost.slopes(jacobian) * np.hypot(values, cost.model.gaps), experiments.sensors
+    slopes = cost.slopes(jacobian) * np.hypot(values, cost.model.gaps)
     variances = np.diag(inverse(slopes.T @ slopes)) * found.cost / len(rows)
-    misfit = lack_of_fit(
-        sensors, rows[: sensors.count], np.ones(sensors.count, bool), experiments.sizes.unknowns
-    )
     constants = np.arange(len(values)) < len(experiments.sizes.unknowns.constants)
-    return _Leader(found, misfit.suspect, constants & (variances > 1))
+    return _Leader(found, _suspect(experiments, rows), constants & (variances > 1))
 
 
 def _sure(found: Sequence[Found], leader: _Leader, count: int) -> bool:

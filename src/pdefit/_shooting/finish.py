@@ -23,12 +23,13 @@ from .._statistics.priors import Priors, first_priors
 from .._statistics.sensors import sensors_of
 from .descent import Cost
 from .experiments import Experiments, with_readings
-from .explore import Exploration, coarse_model
+from .explore import Exploration, coarse_model, misses
 from .fields import solution
 from .meshes import first_meshes
 from .model import Linearized, Model, constraint_weights
 from .optima import apart, ranked, rivals
 from .polish import Polished, polish, reading_weights
+from .sample import for_all, sample_of
 from .survey import survey, worth_surveying
 
 
@@ -63,7 +64,9 @@ def fit_classical(
 
     cost = _coarse_cost(experiments, given[0], guess, reading_weights(sensors, noise), priors)
     try:
-        found = _searched(cost, given, settings, report) if search else [Found(given[0], np.inf)]
+        found = [Found(given[0], np.inf)]
+        if search:
+            found = _from_sample(cost, settings) or _searched(cost, given, settings, report)
         polished = polish(
             first_meshes(experiments, found[0].values, budget), noise, priors, settings, budget, report
         )
@@ -93,6 +96,32 @@ def fit_classical(
         np.zeros(0),
         rivals(cost.model, found, optimum),
     )
+
+
+def _from_sample(cost: Cost, settings: Settings) -> list[Found]:
+    """The optima to which those of a few runs lead, unless the best of them misses the readings."""
+    experiments = cost.model.experiments
+    if (sample := sample_of(experiments)) is None:
+        return []
+    unknowns, sensors = sample.sizes.unknowns, sample.sensors
+    guess, weights = sample.vector(unknowns.start()), reading_weights(sensors, first_noise(sensors, True))
+    own = _coarse_cost(sample, guess, guess, weights, first_priors(unknowns, 1 / sensors.count))
+    try:
+        optima = _searched(own, [guess], settings, lambda _: None)
+    except Unsolved:
+        return []
+    starts: list[Array] = []
+    for values, least in optima:
+        start = for_all(experiments, sample, values)
+        if least < 2 * optima[0].cost and not any(np.allclose(start, other, POLICY.slight, 0) for other in starts):
+            starts.append(start)
+    budget = Budget(POLICY.searching * settings.effort)
+    ends = [
+        cost.descend(cost.with_fitted_starts(start, budget), budget, 2 * POLICY.few, POLICY.noticeable)
+        for start in starts[: POLICY.finalists]
+    ]
+    best = min(ends, key=lambda end: end.cost)
+    return [] if misses(cost, best) else ranked(cost.model, ends, ends[0], _guessed(experiments))
 
 
 def _searched(
@@ -177,12 +206,16 @@ def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[s
     following = unit[:, experiments.shared] + unit[:, experiments.starts] @ linear.response[:, :-1]
     whole = following @ covariance @ following.T
     whole[np.ix_(experiments.starts, experiments.starts)] += variance * linear.start_inverse
-    factor = directions(whole, POLICY.draws)
+
+    def factor(entries: np.ndarray) -> Array:
+        """Of the unknowns that one experiment depends on."""
+        return unit[:, entries] @ directions(whole[np.ix_(entries, entries)], POLICY.draws)
+
     aim = max(POLICY.field_tolerance, POLICY.noticeable * polished.optimum.data_rms)
     return {
-        run.model.experiment: solution(run, level.solver, coarse[0], meshes.values, factor, 0.0, aim)
-        for run, level, coarse in zip(
-            experiments.observations.runs, meshes.fine, linear.model.solvers, strict=True
+        run.model.experiment: solution(run, level.solver, coarse[0], meshes.values, factor(entries), 0.0, aim)
+        for run, level, coarse, entries in zip(
+            experiments.observations.runs, meshes.fine, linear.model.solvers, linear.model.entries, strict=True
         )
     }
 

@@ -96,7 +96,7 @@ class Model:
         sizes, predicted = np.hypot(values, self.gaps), []
         jacobian = np.zeros((self.experiments.count, len(values)))
         jacobian[:, self._offset_entries] = self._offsets
-        for n, (entries, spans) in enumerate(zip(self._entries, self.experiments.rows, strict=True)):
+        for n, (entries, spans) in enumerate(zip(self.entries, self.experiments.rows, strict=True)):
             for part in np.array_split(entries, max(1, -(-len(entries) // _AT_ONCE))):
                 directions = (np.arange(len(values))[:, None] == part) * sizes[part] if len(part) else None
                 found = self._solve(n, values, directions, budget)
@@ -109,7 +109,7 @@ class Model:
         return rows, slopes[:, None] * jacobian
 
     @cached_property
-    def _entries(self) -> list[np.ndarray]:
+    def entries(self) -> list[np.ndarray]:
         """For each experiment, the unknowns that it depends on."""
         whole, entries, found = self.experiments.whole, np.arange(len(self.gaps)), []
         for plan, requests in zip(self.experiments.plans, self.experiments.requests, strict=True):

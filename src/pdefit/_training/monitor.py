@@ -20,6 +20,12 @@ class OutOfWork(Exception):
     """A brief fit has used its allowance before its first estimate."""
 
 
+def require_allowance(state: State, work: float) -> None:
+    """A brief fit ends where so much more work would overrun its warm-up."""
+    if state.task.brief and state.rounds is None and state.work + work > state.allowance > 0:
+        raise OutOfWork
+
+
 class Monitor:
     def __init__(
         self, state: State, held_out: Observations, journal: Journal, checkpoint: Checkpoint | None = None
@@ -35,8 +41,7 @@ class Monitor:
         if self._checkpoint:
             self._checkpoint.save_if_due(state, self._journal)
         self._journal.report(stage)
-        if state.task.brief and state.rounds is None and state.work > state.allowance > 0:
-            raise OutOfWork
+        require_allowance(state, 0.0)
 
     def keep(self) -> None:
         """Leave a checkpoint for the next run."""

@@ -11,7 +11,7 @@ from .._network.thinning import thinned
 from .._optimize import BATCH, Objective, Point, Step, levenberg_marquardt
 from .._policy import POLICY
 from .._records import Array
-from .monitor import Monitor
+from .monitor import Monitor, require_allowance
 from .rows import collocation, data_rows, free_weights, nominal_seconds, objective_of, physics_rows, pooled
 from .state import State
 
@@ -115,6 +115,7 @@ def follow(
     stage = (
         "equation" if state.task.forward else "equation and readings" if physics_weight else "readings alone"
     )
+    require_allowance(state, work)
     for step in steps:
         weights = state.point.local.copy()
         weights[windows.start : windows.stop] = parametrization.network(step.point.local, slice(None))[0]
