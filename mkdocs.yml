@@ -19,6 +19,7 @@ nav:
       - Unknown functions: functions.md
       - Reading the verdict: verdict.md
       - Shapes: shapes.md
+      - Materials and moving edges: materials.md
       - Choosing between equations: compare.md
       - Many fits and long fits: scale.md
       - Coming from DeepXDE: deepxde.md

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,7 @@ def fitted(name: str) -> pdefit.Result:
     """An example, run by the commands in its opening comment."""
     text = (ROOT / "examples" / f"{name}.toml").read_text(encoding="utf-8")
     with TemporaryDirectory() as folder:
-        Path(folder, f"{name}.toml").write_text(text, encoding="utf-8")
+        shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
         for line in re.findall(r"^# +(pdefit .*)$", text, re.M):
             subprocess.run([sys.executable, "-m", *shlex.split(line)], cwd=folder, check=True)
         return pdefit.load(Path(folder, f"{name}-fit"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shutil
 from fractions import Fraction
 
@@ -25,6 +26,12 @@ CONSTANTS = {
     "invasion": 0.05,
     "heat-sink": 0.01,
     "lorenz": 0.01,
+    "laser-flash": 0.02,
+    "insulation": 0.01,
+    "layers": 0.02,
+    "melting": 0.02,
+    "battery": 0.02,
+    "doses": 0.03,
 }
 UNIT = np.linspace(0, 1, 101)
 X, T = np.meshgrid(UNIT, 5 * UNIT)
@@ -43,14 +50,14 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def fitted(name):
-    shutil.copy(EXAMPLES / f"{name}.toml", ".")
+    shutil.copytree(EXAMPLES, ".", dirs_exist_ok=True)
     for line in commands_of(EXAMPLES / f"{name}.toml"):
         command(line)
     return pdefit.load(f"{name}-fit")
 
 
 def test_every_example_is_tested():
-    assert {path.stem for path in EXAMPLES.glob("*.toml")} == {*CONSTANTS, *FUNCTIONS}
+    assert {path.stem for path in EXAMPLES.glob("*.toml")} == {*CONSTANTS, *FUNCTIONS, "bleach"}
 
 
 @pytest.mark.parametrize("name", CONSTANTS)
@@ -66,6 +73,11 @@ def test_functions(name):
     at, exact, most = FUNCTIONS[name]
     (function,) = fitted(name).functions.values()
     assert relative_error(function(**at), exact) < most
+
+
+def test_the_bleached_spot():
+    runpy.run_path(EXAMPLES / "bleach.py")
+    assert_covers(fitted("bleach"), 0.01, D=1.5)
 
 
 def test_the_notebook():

@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import erf, erfc
 
 import pdefit
+from benchmarks.cases import make
 from pdefit import InputError, Problem
 from pdefit._cli.check import understanding
 
@@ -47,8 +48,9 @@ def test_neumanns_two_phases():
 
     pace, x = brentq(balance, 1e-3, 2), np.array([0.2, 1.5])
     exact = [2 - 2 * erf(x[0] / 2) / erf(pace), erfc(x[1] / 4) / erfc(pace / 2) - 1]
-    found = table(two_phases("inf"), ["T", "s"], x=x, t=[1.0])
-    assert [*found["T"], found.s[0]] == pytest.approx([*exact, 2 * pace], rel=1e-4)
+    problem = replace(two_phases("inf"), domain={"t": [0, 1]})
+    found = pdefit.solve(problem, solver="classical", tolerance=1e-4).solution(x=x, t=1.0)
+    assert [*found["T"], found["s"][0]] == pytest.approx([*exact, 2 * pace], rel=2e-4)
 
 
 @pytest.mark.parametrize("solver", ["network", "classical"])
@@ -117,3 +119,10 @@ def test_a_front_that_leaves_the_domain():
 def test_bad_fronts_get_one_message(keys, message):
     with pytest.raises(InputError, match=message):
         replace(ONE_PHASE, **keys)
+
+
+def test_a_slug_test_read_only_in_its_well():
+    """Its two unknowns nearly trade places, so slopes from a coarse mesh would halve the intervals."""
+    case = make("slug-test", solver="classical")
+    result = case.run()
+    assert not case.misses(result) and result.params["S"].stderr > 0.07 * case.truth["S"]

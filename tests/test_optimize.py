@@ -50,9 +50,9 @@ class Affine:
         return np.vstack([local.reshape(-1, ROWS), self.shared]).T
 
 
-def chain():
+def chain(links=((0, 1), (2, 3))):
     rng = np.random.default_rng(0)
-    touched = [(g,) for g in range(GROUPS)] + [(0, 1), (2, 3)]
+    touched = [*((g,) for g in range(GROUPS)), *links]
     blocks = [
         Affine(
             g, rng.normal(size=(len(g), SIZE, ROWS)), rng.normal(size=(SHARED, ROWS)), rng.normal(size=ROWS)
@@ -74,8 +74,11 @@ def flat(point):
     return np.concatenate([point.local.ravel(), point.shared])
 
 
-def test_block_elimination_gives_the_dense_solution_and_covariance():
-    objective, start, matrix, target = chain()
+@pytest.mark.parametrize("size", [SIZE, 14], ids=["many rows", "few rows"])
+@pytest.mark.parametrize("links", [[(0, 1), (2, 3)], [(0, 1), (0, 2), (0, 1, 3), (1, 2), (1, 2)]])
+def test_block_elimination_gives_the_dense_solution_and_covariance(links, size, monkeypatch):
+    monkeypatch.setitem(globals(), "SIZE", size)
+    objective, start, matrix, target = chain(links)
     step, factor = gauss_newton(objective, start, 1e-6, 1)
     assert flat(step.point) == pytest.approx(np.linalg.lstsq(matrix, target)[0], abs=1e-10)
     covariance = np.linalg.inv(matrix.T @ matrix)[-SHARED:, -SHARED:]
@@ -99,9 +102,9 @@ def test_tiles_add_up_to_the_symmetric_product(size, closed, monkeypatch):
 def test_leaving_rows_out_is_the_fit_without_them():
     objective, start, matrix, target = chain()
     dropped = np.arange(ROWS) < 4
-    rest = Normal(objective, start).without([None, dropped])
+    rest = Normal(objective, start).without([None, dropped, None, None, dropped])
     step, _ = rest.factor().step(rest.gradient, objective.low, objective.high)
-    kept = np.r_[:ROWS, ROWS + 4 : len(target)]
+    kept = np.r_[:ROWS, ROWS + 4 : 4 * ROWS, 4 * ROWS + 4 : len(target)]
     assert flat(step) == pytest.approx(np.linalg.lstsq(matrix[kept], target[kept])[0], abs=1e-10)
 
 

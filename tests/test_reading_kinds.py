@@ -173,3 +173,16 @@ def test_a_simulation_writes_the_column_that_names_its_experiments():
 def test_a_row_without_an_experiment_is_refused():
     with pytest.raises(InputError, match="names no experiment"):
         fit(decay_problem(), Data(subjects({"a": 1, " ": 1}), by="ID"))
+
+
+def test_many_runs_each_get_their_own_rate():
+    rates, t = np.geomspace(0.3, 3, 9), np.linspace(0.1, 3, 20)
+    clean = 2 * np.exp(-np.outer(rates, t))
+    table = {
+        "ID": np.arange(9).repeat(20),
+        "t": np.tile(t, 9),
+        "u": (clean + 0.005 * white(clean.shape)).ravel(),
+    }
+    unknowns = {"k": {"each": True}, "u0": {}}
+    problem = Problem("u_t = -k*u", conditions="u(t=0) = u0", unknowns=unknowns, data=Data(table, by="ID"))
+    assert_covers(fit(problem, solver="classical"), 0.01, u0=2, **{f"k[{n}]": k for n, k in enumerate(rates)})

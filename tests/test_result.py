@@ -18,7 +18,7 @@ FUNCTIONS = {"k": Ramp({"u": (0.0, 1.0)}, ("k",), 3.0), "q": Ramp({"x": (0.0, 1.
 @pytest.fixture(autouse=True)
 def _without_networks_or_figures(monkeypatch):
     monkeypatch.setattr("pdefit._result.archive._states_of", lambda solver: Ramp)
-    monkeypatch.setattr("pdefit._result.archive.Solution", lambda states: states)
+    monkeypatch.setattr("pdefit._result.archive.Solution.unpack", lambda states, *_: states)
     monkeypatch.setattr("pdefit._result.archive.FittedFunction", Ramp)
     monkeypatch.setattr("pdefit._report.figures.canvas.Picture.encoded", lambda self: b"")
 

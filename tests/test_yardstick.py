@@ -32,8 +32,8 @@ def test_draws_repeat_by_seed() -> None:
 
 
 def test_every_family_builds_and_keeps_its_truth_to_itself() -> None:
-    problems = [draw(0, index) for index in range(64)]
-    assert len({drawn.family for drawn in problems}) == 32
+    problems = [draw(0, index) for index in range(2 * len(FAMILIES))]
+    assert len({drawn.family for drawn in problems}) == len(FAMILIES)
     assert np.mean([drawn.identifiable for drawn in problems]) >= 0.9
     for drawn in problems:
         assert 8 <= drawn.traits["count"] == drawn.model(drawn.truth).size <= 5000
@@ -50,8 +50,15 @@ def test_a_model_agrees_with_the_simulator(index: int, seed: int = 0) -> None:
     }
     wanted = {"at": {name: points.tolist() for name, points in at.items()}, "reads": list(rig.reads)}
     problem = replace(
-        drawn.problem, data=(), conditions=all_conditions(rig), domain=rig.domain, simulate=wanted
+        drawn.problem,
+        data=(),
+        conditions=all_conditions(rig),
+        domain=rig.keys.get("domain", rig.domain),
+        simulate=wanted,
     )
+    if window := rig.column.get("window"):
+        means = pdefit.Data(columns={"t": "t", "u": {"reads": "u", "window": window}})
+        problem = replace(problem, data=means, simulate={"at": wanted["at"]})
     simulated = pdefit.simulate(problem, drawn.truth).sort_values(list(at))[list(rig.reads)].to_numpy().T
 
     *across, along = at.values()

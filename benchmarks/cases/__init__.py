@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import (
+    apparatus,
     equations,
     fields,
     fronts,
@@ -97,6 +98,7 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
         **{name: partial(jobs.case, build=job) for name, job in jobs.JOBS.items()},
         "daily-wave": jobs.daily_wave,
     },
+    "apparatus": apparatus.CASES,
     "kinetics": kinetics.CASES,
     "records": {"soil": record.soil},
     "functions": {

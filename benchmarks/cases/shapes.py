@@ -53,7 +53,7 @@ def _case(seed: int, mesh: Any, temperature: Callable[[Array], Array], region: A
     return Case(problem, TRUTH, errors(TRUTH, 0.01), seconds=120)
 
 
-def _ring(around: int, outward: int, radius: float, half_sides: tuple[float, float]) -> tuple[Array, Array]:
+def ring(around: int, outward: int, radius: float, half_sides: tuple[float, float]) -> tuple[Array, Array]:
     """Points and triangles between a circle and a rectangle around it, both centred on the origin."""
     turn = np.exp(2j * np.pi * np.arange(around) / around)
     square = turn / np.maximum(abs(turn.real), abs(turn.imag))
@@ -69,7 +69,7 @@ def _ring(around: int, outward: int, radius: float, half_sides: tuple[float, flo
 def _holed_plate() -> tuple[Any, Callable[[Array], Array]]:
     import skfem
 
-    mesh = skfem.MeshTri(*_ring(320, 24, 0.015, (0.06, 0.04)))
+    mesh = skfem.MeshTri(*ring(320, 24, 0.015, (0.06, 0.04)))
     return mesh, _temperature(mesh, lambda p: p[0] < -0.06 + 1e-9, lambda p: p[0] > -0.06 + 1e-9)
 
 
@@ -112,7 +112,7 @@ def _bored_block() -> tuple[Any, Callable[[Array], Array], tempfile.TemporaryDir
     import meshio
     import skfem
 
-    flat, triangles = _ring(64, 6, 0.015, (0.05, 0.04))
+    flat, triangles = ring(64, 6, 0.015, (0.05, 0.04))
     levels, count = np.linspace(0, 0.04, 7), flat.shape[1]
     points = np.vstack([np.tile(flat, len(levels)), np.repeat(levels, count)])
     # Each prism becomes three tetrahedra. With its corners in order, neighbours cut a shared face alike.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
 
 from .figures import Array
 
@@ -57,3 +58,19 @@ def conduct(
 
     run = odeint(rate, start(x[1:-1]), [0, *at["t"][0]], ml=1, mu=1, rtol=1e-8, atol=1e-10, mxstep=10_000)
     return np.array([np.interp(at["x"][:, 0], x, np.pad(inner, 1)) for inner in run[1:]]).T
+
+
+def invert(transform: Callable[[Array], Array], t: Array, nodes: int = 20) -> Array:
+    """The inverse Laplace transform of a response from rest, indexed [sensor, time], by fixed Talbot.
+
+    Diffusion is smooth in log t, so a long record is interpolated from a short one.
+    """
+    later = t[t > 0]
+    knots = np.geomspace(later[0] / 1.1, later[-1] * 1.1, int(16 * np.log(later[-1] / later[0])) + 8)
+    angle = np.pi * np.arange(1, nodes) / nodes
+    cot = 1 / np.tan(angle)
+    path = 0.4 * nodes * np.append(1, angle * (cot + 1j))
+    weights = 0.4 * np.exp(path) * np.append(0.5, 1 + 1j * (angle * (1 + cot**2) - cot))
+    values = transform(np.ravel(path / knots[:, None])).reshape(-1, len(knots), nodes)
+    response = CubicSpline(np.log(knots), (values @ weights).real / knots, axis=1)(np.log(later))
+    return np.pad(response, [(0, 0), (len(t) - len(later), 0)])

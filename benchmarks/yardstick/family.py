@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Rig:
     fewest: float = 8  # readings per sensor that can show what happens
     sensors: tuple[int, int] = (1, 12)
     span: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # where sensors may sit
+    keys: Mapping[str, Any] = field(default_factory=dict)  # more of the problem's, or its own `domain`
+    column: Mapping[str, Any] = field(default_factory=dict)  # what kind of readings they are
 
 
 def between(rng: Rng, low: float, high: float) -> float:

@@ -5,8 +5,9 @@ from scipy.special import erfc, ive, kve, log_ndtr, softmax
 
 from ..cases.figures import Array
 from ..cases.sampling import zero_at
+from ..cases.solvers import invert
 from .family import Rig, Rng, Values, between, units
-from .solvers import invert, react, ring, warm
+from .solvers import react, ring, warm
 
 
 def fin(rng: Rng) -> Rig:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pdefit import Problem
+from pdefit import Data, Problem
 
 from ..cases.figures import Array
-from . import lines, noise, odes, planes
+from . import apparatus, lines, noise, odes, planes
 from .design import Design, design
 from .family import Rig, Values, between
 
-FAMILIES = {f.__name__.replace("_", "-"): f for f in [*odes.FAMILIES, *lines.FAMILIES, *planes.FAMILIES]}
+FAMILIES = {f.__name__.replace("_", "-"): f for own in (odes, lines, apparatus, planes) for f in own.FAMILIES}
 IDENTIFIABLE = 0.2  # the largest error of least squares, as a share of the value
 REPEATS = 200
 
@@ -52,6 +52,10 @@ def draw(seed: int, index: int) -> Drawn:
     level, bounded = between(rng, 0.002, 0.05), bool(rng.random() < 0.5)
     kind, sigma = noise.choose(rng, clean[..., 0].size), level * clean.std(axis=(1, 2), keepdims=True)
     noises = noise.noises(rng, kind, clean / sigma, 1 + REPEATS)
+    if rig.column.get("noise") == "counts":
+        kind, size = "counting", between(rng, 5, 1e4)
+        sigma = np.sqrt(clean + clean**2 / size)
+        noises = (rng.negative_binomial(size, size / (size + clean), noises.shape) - clean) / sigma
 
     gain = _gain(lambda params: model(params) / sigma, {**truth, **(rig.starts if plan.free else {})})
     gain = gain[: len(truth)]
@@ -68,7 +72,8 @@ def draw(seed: int, index: int) -> Drawn:
         "edges": "free" if plan.free else "given",
         "bounded": bounded,
     }
-    problem = stated(rig, plan, clean + sigma * noises[0], bounded)
+    readings = clean + sigma * noises[0]
+    problem = stated(rig, plan, readings.round() if kind == "counting" else readings, bounded)
     return Drawn(
         family_of(index), problem, truth, traits, exact, bool(scatter.max() < IDENTIFIABLE), model, rig, plan
     )
@@ -96,14 +101,17 @@ def stated(rig: Rig, plan: Design, readings: Array, bounded: bool) -> Problem:
         domain = {name: (at.min(), at.max()) for name, at in plan.at.items() if name != "t"}
         if rig.conditions:
             domain["t"] = rig.domain["t"]
+    table = {name: np.broadcast_to(column, readings.shape[1:]).flatten() for name, column in columns.items()}
+    meanings = {
+        **{name: name for name in plan.at},
+        **{own: {"reads": own, **rig.column} for own in rig.reads},
+    }
     return Problem(
         rig.equations,
         unknowns={name: {"min": 0} if bounded and name not in rig.signed else {} for name in rig.truth},
         conditions=rig.conditions if plan.free else all_conditions(rig),
-        domain=domain,
         constants=rig.constants,
         definitions=rig.definitions,
-        data={
-            name: np.broadcast_to(column, readings.shape[1:]).flatten() for name, column in columns.items()
-        },
+        data=Data(table, meanings if rig.column else {}),
+        **{"domain": domain, **rig.keys},
     )

@@ -20,22 +20,6 @@ def march(
     return odeint(lambda y, now: rate(now, *y.tolist()), start, [0, *t], **tolerances, **options)[1:].T
 
 
-def invert(transform: Callable[[Array], Array], t: Array, nodes: int = 20) -> Array:
-    """The inverse Laplace transform of a response from rest, indexed [sensor, time], by fixed Talbot.
-
-    Diffusion is smooth in log t, so a long record is interpolated from a short one.
-    """
-    later = t[t > 0]
-    knots = np.geomspace(later[0] / 1.1, later[-1] * 1.1, int(16 * np.log(later[-1] / later[0])) + 8)
-    angle = np.pi * np.arange(1, nodes) / nodes
-    cot = 1 / np.tan(angle)
-    path = 0.4 * nodes * np.append(1, angle * (cot + 1j))
-    weights = 0.4 * np.exp(path) * np.append(0.5, 1 + 1j * (angle * (1 + cot**2) - cot))
-    values = transform(np.ravel(path / knots[:, None])).reshape(-1, len(knots), nodes)
-    response = CubicSpline(np.log(knots), (values @ weights).real / knots, axis=1)(np.log(later))
-    return np.pad(response, [(0, 0), (len(t) - len(later), 0)])
-
-
 def react(
     diffusivity: float, source: Callable[[Array], Array], start: Callable[[Array], Array], x: Array, t: Array
 ) -> Array:

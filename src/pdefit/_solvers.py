@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -172,7 +171,8 @@ def _arranged(screened: Screened, settings: Settings) -> Experiments:
     require_one_axis(observations.runs[0].model)
     space = first_space(observations.runs, settings)
     states = [dict(zip(f.states, zip(f.centre, f.spread, strict=True), strict=True)) for f in space.frames]
-    return arrange(observations, Sizes(space.unknowns, states, balanced))
+    lengths = {axis.name: 2 * axis.gap for axis in space.frames[0].axes if axis.gap}
+    return arrange(observations, Sizes(space.unknowns, states, balanced, lengths))
 
 
 def _confirmed(

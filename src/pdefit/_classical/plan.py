@@ -139,11 +139,12 @@ def make_plan(
     requests: Sequence[Request],
     unknowns: Unknowns = _NO_UNKNOWNS,
     curves: Mapping[str, Curve] | None = None,
+    lengths: Mapping[str, float] | None = None,
 ) -> Plan:
-    """Arrange a run. InputError says why one cannot be solved."""
+    """Arrange a run. InputError says why one cannot be solved. `lengths` serve where no range is finite."""
     model = replace(run.model, conditions=tuple(c for c in run.model.conditions if find(c.expr, State)))
     require_one_axis(model)
-    extents = {name: _extent(run, model, name, requests) for name in model.coordinates}
+    extents = {name: _extent(run, model, name, requests, lengths or {}) for name in model.coordinates}
     require_conditions(model, extents)
     for relation in (*model.equations, *model.conditions):
         sites = (place for state in find(relation.expr, State) for _, place in state.at if place != NOWHERE)
@@ -217,7 +218,9 @@ def require_one_axis(model: Model) -> None:
         raise Unsupported(f"This problem has {len(axes)} space coordinates ({', '.join(axes)})")
 
 
-def _extent(run: Run, model: Model, coordinate: str, requests: Sequence[Request]) -> tuple[float, float]:
+def _extent(
+    run: Run, model: Model, coordinate: str, requests: Sequence[Request], lengths: Mapping[str, float]
+) -> tuple[float, float]:
     """The finite range that holds the domain, the conditions and the wanted points."""
     places = [*run.domain[coordinate], *model.positions(coordinate)]
     # A sensor's true position is not one on the range of a moving layer.
@@ -227,6 +230,10 @@ def _extent(run: Run, model: Model, coordinate: str, requests: Sequence[Request]
         if coordinate in points:
             places += [points[coordinate].min(), points[coordinate].max()]
     finite = [float(place) for place in places if math.isfinite(place)]
+    if len(set(finite)) == 1:
+        # With all that is read and stated at one edge, only the far field is left, and any start will do.
+        length = lengths.get(coordinate) or abs(finite[0]) or 1.0
+        finite += [finite[0] + math.copysign(length, place) for place in places if math.isinf(place)]
     if len(set(finite)) < 2:
         raise Unsupported(f"'{coordinate}' has no range. Add {coordinate} = [low, high] to [domain]")
     return min(finite), max(finite)

@@ -46,7 +46,8 @@ class Extent:
     """What is known of an experiment's coordinates."""
 
     axes: Mapping[str, Axis]
-    samples: Mapping[str, Array]
+    samples: Mapping[str, Array]  # in a region, of its boundary
+    inside: Sequence[Mapping[str, Array]]  # the same within each material
     lengths: Mapping[str, float | None]  # over which a state may change by its spread; None if unknown
     inputs: Mapping[str, Callable[[Array, int], Array]]
 
@@ -111,12 +112,12 @@ class _Balance:
         self.model, self.tables, self.extent, self.rows = run.model, run.tables, extent, rows
         self.measured: dict[str, Array] = {}
         self.centres: dict[str, float] = {}
-        self._sizes: dict[tuple[Expr, int], _Size | None] = {}
-        self._material = 0  # of the relation at hand
+        self._sizes: dict[tuple[Expr, int, bool], _Size | None] = {}
+        self._material, self._within = 0, False  # where the relation at hand holds
         for state in self.model.states:
             self._locate(state, run)
         for relation in (*self.model.equations, *self.model.conditions):
-            self._material = relation.material
+            self._material, self._within = relation.material, not relation.patch
             self.size(relation.expr, 1.0 if relation in self.model.equations else 0.5)
         for series in {series.expr: series for series in run.series}.values():
             if not plain_state(series.expr):
@@ -173,7 +174,8 @@ class _Balance:
         def leaf(node: Expr) -> Array:
             match node:
                 case Coordinate(name):
-                    return self.extent.samples.get(name, np.ones(POLICY.samples))
+                    inside = self.extent.inside[self._material] if self._within else {}
+                    return inside.get(name, self.extent.samples.get(name, np.ones(POLICY.samples)))
                 case Function(name, (argument,), (order,)):
                     return self.extent.inputs[name](self.value(argument), order)
             assert isinstance(node, State)
@@ -197,7 +199,7 @@ class _Balance:
 
     def size(self, expr: Expr, weight: float) -> _Size | None:
         """None for what is zero."""
-        if (key := (expr, self._material)) not in self._sizes:
+        if (key := (expr, self._material, self._within)) not in self._sizes:
             self._sizes[key] = _size_of(self.value(expr)) if self.is_known(expr) else self._size(expr, weight)
         return self._sizes[key]
 

@@ -115,6 +115,7 @@ class WeightedBlock:
         # Kept for every window of a long record, the product would double the memory for little gain.
         lasting = (
             self.parametrization.tangent
+            and len(block.groups) == 1
             and block.rows > 2 * size
             and all(t.formula.linear for t in block.terms)
         )

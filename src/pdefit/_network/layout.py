@@ -19,7 +19,7 @@ from .axes import Axis
 from .balance import Extent, magnitudes
 from .corners import singular_parts
 from .physics import divisible
-from .places import typical
+from .places import scatter, typical
 from .singularities import plain_axes, stretched, sudden_starts
 from .windows import Frame
 
@@ -160,7 +160,13 @@ def _extent(run: Run, axes: Sequence[Axis], windows: int) -> Extent:
         if own.between == "impulses"
     }
     curves = interpolants(replace(run, inputs={**run.inputs, **spread}))
-    return Extent({axis.name: axis for axis in axes}, samples, lengths, curves)
+    layout, frame = run.model.layout, Frame(tuple(axes), (), (), (), region=run.model.region)
+    frame = replace(frame, parts=layout.parts) if layout else frame
+    inside = [
+        scatter(box, POLICY.samples, rng, frame.region_of(n)) if layout or frame.region else {}
+        for n, box in enumerate(frame.boxes)
+    ]
+    return Extent({axis.name: axis for axis in axes}, samples, inside, lengths, curves)
 
 
 def _spline(name: str, unknown: Unknown, runs: Sequence[Run], frames: Sequence[Frame]) -> Spline:

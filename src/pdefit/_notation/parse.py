@@ -265,8 +265,8 @@ class _Builder:
         for coordinate in coordinates:
             if any(free_coordinates(jump, (coordinate,)) for jump in jumps):
                 raise self.error(
-                    f"step() is differentiated by {coordinate}, which would lose the jump. Write the jump "
-                    "step(s) as (1 + tanh(s/w))/2 with a small width w, and a ramp s*step(s) as max(s, 0)."
+                    f"step() is differentiated by {coordinate}, which would lose the jump. State layers "
+                    "as [materials], and write a ramp s*step(s) as max(s, 0)."
                 )
             self.spend(sum(len(product.operands) ** 2 for product in find(expr, Product)))
             expr = self.checked(differentiate(expr, coordinate))

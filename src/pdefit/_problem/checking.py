@@ -131,6 +131,6 @@ def _edge(value: Any, where: str) -> Edge:
     try:
         return number(value, where, finite=False)
     except InputError:
-        if isinstance(value, str) and re.search(r"(?<![\w.])[^\W\d]", value):
+        if isinstance(value, str) and re.search(r"(?<![\w.])(?!inf\b)[^\W\d]", value):
             return value
         raise

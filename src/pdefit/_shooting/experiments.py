@@ -38,6 +38,7 @@ class Sizes:
     unknowns: Unknowns
     states: Sequence[Mapping[str, tuple[float, float]]]  # each one's centre and spread, by experiment
     balanced: Callable[[Sequence[Run], float], Mapping[str, float]]  # the unknowns' sizes for a time scale
+    lengths: Mapping[str, float]  # of the coordinates that run to infinity
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def arrange(
         if edges := free_edges(runs[-1].model, run.domain):
             raise Unsupported(f"No condition is given for {'; '.join(edges)}")
     requests, rows = _requests(observations)
-    plans = [make_plan(run, own, whole, curves) for run, own in zip(runs, requests, strict=True)]
+    plans = [
+        make_plan(run, own, whole, curves, sizes.lengths) for run, own in zip(runs, requests, strict=True)
+    ]
     own, entries = sizes.unknowns, np.arange(len(whole.scale))
     shared = np.concatenate(
         [

@@ -167,12 +167,16 @@ class Exploration:
 
 
 def misses(cost: Cost, found: Found) -> bool:
-    return not np.isfinite(found.cost) or _suspect(cost.model.experiments, cost.model.residual(found.values, Budget(np.inf)))
+    return not np.isfinite(found.cost) or _suspect(
+        cost.model.experiments, cost.model.residual(found.values, Budget(np.inf))
+    )
 
 
 def _suspect(experiments: Experiments, rows: Array) -> bool:
     count = experiments.sensors.count
-    return lack_of_fit(experiments.sensors, rows[:count], np.ones(count, bool), experiments.sizes.unknowns).suspect
+    return lack_of_fit(
+        experiments.sensors, rows[:count], np.ones(count, bool), experiments.sizes.unknowns
+    ).suspect
 
 
 def _judged(cost: Cost, found: Found) -> _Leader:

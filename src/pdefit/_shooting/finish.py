@@ -113,7 +113,9 @@ def _from_sample(cost: Cost, settings: Settings) -> list[Found]:
     starts: list[Array] = []
     for values, least in optima:
         start = for_all(experiments, sample, values)
-        if least < 2 * optima[0].cost and not any(np.allclose(start, other, POLICY.slight, 0) for other in starts):
+        if least < 2 * optima[0].cost and not any(
+            np.allclose(start, other, POLICY.slight, 0) for other in starts
+        ):
             starts.append(start)
     budget = Budget(POLICY.searching * settings.effort)
     ends = [
@@ -215,7 +217,11 @@ def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[s
     return {
         run.model.experiment: solution(run, level.solver, coarse[0], meshes.values, factor(entries), 0.0, aim)
         for run, level, coarse, entries in zip(
-            experiments.observations.runs, meshes.fine, linear.model.solvers, linear.model.entries, strict=True
+            experiments.observations.runs,
+            meshes.fine,
+            linear.model.solvers,
+            linear.model.entries,
+            strict=True,
         )
     }
 

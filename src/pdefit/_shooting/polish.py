@@ -84,11 +84,13 @@ def polish(
             report(polished := Polished(meshes, linear, optimum, error, status))
             if met or turn + 1 == turns:
                 break
+            misled = False
             if pending * POLICY.close_share / POLICY.stderr_share < coarseness > 1:
                 meshes, stalled = meshes.refined(budget), False
             elif pending > 1:
                 meshes, stalled = _stepped(polished, cost, move, budget)
-            slopes = slopes.renewed(meshes, cost.weights, budget)
+                misled = slopes.mislead(polished.meshes, meshes, cost.weights, optimum.data_rms)
+            slopes = slopes.renewed(meshes, cost.weights, budget, misled)
     except Unsolved:
         if polished is None:
             raise
@@ -109,8 +111,16 @@ class _Slopes:
     def at(cls, meshes: Meshes, model: Model, budget: Budget) -> "_Slopes":
         return cls(model, meshes.values, *model.linearized(meshes.values, budget))
 
-    def renewed(self, meshes: Meshes, weights: Array, budget: Budget) -> "_Slopes":
-        own = self
+    def mislead(self, before: Meshes, after: Meshes, weights: Array, noise: float) -> bool:
+        """Whether a small step did other than they foretold, as along a direction that is barely fixed."""
+        foretold = weights * (self.jacobian @ (after.values - before.values))
+        missed = weights * (after.rows(after.fine) - before.rows(before.fine)) - foretold
+        return bool(np.linalg.norm(foretold) < min(noise, np.linalg.norm(missed) / POLICY.slight))
+
+    def renewed(self, meshes: Meshes, weights: Array, budget: Budget, misled: bool) -> "_Slopes":
+        own, coarser = self, self.model.solvers[0][0] is not meshes.coarse[0].solver
+        if misled and coarser:
+            return self.at(meshes, meshes.model(meshes.coarse), budget)
         if np.any(
             np.abs(meshes.values - self.values) > POLICY.faint * np.hypot(self.values, self.model.gaps)
         ):
@@ -118,10 +128,7 @@ class _Slopes:
         elif self.values is not meshes.values:
             own = replace(self, rows=self.model.residual(meshes.values, budget))
         defect = (weights * (meshes.rows(meshes.fine) - own.rows))[: meshes.experiments.sensors.count]
-        if (
-            np.linalg.norm(defect) > POLICY.small_misfit
-            and own.model.solvers[0][0] is not meshes.coarse[0].solver
-        ):
+        if coarser and np.linalg.norm(defect) > POLICY.small_misfit:
             return self.at(meshes, meshes.model(meshes.coarse), budget)
         return own
 

@@ -35,5 +35,7 @@ def for_all(experiments: Experiments, sample: Experiments, values: Array) -> Arr
     for label, value in sample.sizes.unknowns.values(values[sample.shared]).items():
         found.setdefault(declared_name(label), []).append(value)
     unknowns = experiments.sizes.unknowns
-    shared = unknowns.vector({label: float(np.mean(found[declared_name(label)])) for label in unknowns.constants}, 0.0)
+    shared = unknowns.vector(
+        {label: float(np.mean(found[declared_name(label)])) for label in unknowns.constants}, 0.0
+    )
     return experiments.vector(np.clip(shared / unknowns.scale, unknowns.low, unknowns.high))

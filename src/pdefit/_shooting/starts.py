@@ -43,7 +43,9 @@ def tuned(experiments: Experiments, omega: float) -> list[Array]:
     An unknown inside a sine is taken for the frequency itself, in radians or in cycles.
     """
     unknowns, inside, starts = experiments.sizes.unknowns, experiments.observations.frequencies, []
-    usual, faster = (experiments.sizes.balanced(experiments.observations.runs, 1 / (factor * omega)) for factor in (1, 2))
+    usual, faster = (
+        experiments.sizes.balanced(experiments.observations.runs, 1 / (factor * omega)) for factor in (1, 2)
+    )
     for n, octaves in enumerate(np.linspace(-2, 2, 2 * POLICY.few + 1)):
         sizes = {name: size * (faster[name] / size) ** octaves for name, size in usual.items()}
         sizes |= dict.fromkeys(inside, omega / (2 * np.pi) ** (n % 2))

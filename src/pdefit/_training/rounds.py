@@ -37,7 +37,9 @@ def train_round(
     data = _by_chunk(data_rows(state), size)
     physics = _by_chunk(physics_rows(state, rng) if physics_weight else [], size)
     free, began, ends = free_weights(state, rng), state, []
-    most = BATCH * max(int(POLICY.most * state.points / BATCH), 1)
+    # The networks would follow the noise of a small sample. At first the misfit is not known.
+    noisy = np.clip(np.nan_to_num(state.data_rms, posinf=0.0) / POLICY.slight, 1, POLICY.redundancy)
+    most = BATCH * max(int(POLICY.most * noisy * state.points / BATCH), 1)
     held = began.point.shared if hold or not physics_weight else None
     costs: list[float] = []
     for first in range(0, size if lead else state.space.patches, size):

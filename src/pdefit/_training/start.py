@@ -34,8 +34,7 @@ def warm_up(state: State, monitor: Monitor) -> State:
         state = replace(state, point=Point(state.point.local, shared), draws=state.draws + 1)
     # Where the readings leave the field open, an early step may flip a sign and never come back.
     # People write their equations so that most constants are positive.
-    # Heavy noise leaves the derivatives open too.
-    easy = seen and not attempt and state.data_rms < 2 * POLICY.slight
+    easy = seen and not attempt
     state = replace(state, signs=kept_signs(state, of_all=attempt < 2 and not easy))
     # As in shooting: first a true solution for the starting values, then the values. Where the readings leave
     # the field open the first network is arbitrary, and would carry an unknown position anywhere.
