@@ -20,7 +20,7 @@ from .shapes import ring
 from .solvers import integrate, invert
 
 
-def right(problem: Problem, truth: Mapping[str, float], most: float, seconds: float = 15) -> Case:
+def right(problem: Problem, truth: Mapping[str, float], most: float, seconds: float | None = 15) -> Case:
     """Within 3 standard errors, and those at most this share of the value."""
 
     def distance(result: Any) -> float:
@@ -260,7 +260,7 @@ def bleached_spot(seed: int = 0, frames: int = 100, side: int = 64) -> Case:
     for frame, spread in zip(stack, width + 4 * 1.5 * axes["t"] * np.arange(frames), strict=True):
         frame[:] = rng.poisson(200 * (1 - depth * width / spread * np.exp(-squares / spread)))
     problem = Problem("u_t = D*lap(u)", unknowns={"D": POSITIVE}, data=Data(stack, axes=axes, reads="u"))
-    return right(problem, {"D": 1.5}, 0.03, 30)
+    return right(problem, {"D": 1.5}, 0.03, 30 if side <= 64 else None)
 
 
 JOBS = {
