@@ -175,14 +175,25 @@ def test_a_row_without_an_experiment_is_refused():
         fit(decay_problem(), Data(subjects({"a": 1, " ": 1}), by="ID"))
 
 
-def test_many_runs_each_get_their_own_rate():
-    rates, t = np.geomspace(0.3, 3, 9), np.linspace(0.1, 3, 20)
-    clean = 2 * np.exp(-np.outer(rates, t))
-    table = {
-        "ID": np.arange(9).repeat(20),
-        "t": np.tile(t, 9),
-        "u": (clean + 0.005 * white(clean.shape)).ravel(),
-    }
-    unknowns = {"k": {"each": True}, "u0": {}}
-    problem = Problem("u_t = -k*u", conditions="u(t=0) = u0", unknowns=unknowns, data=Data(table, by="ID"))
-    assert_covers(fit(problem, solver="classical"), 0.01, u0=2, **{f"k[{n}]": k for n, k in enumerate(rates)})
+@pytest.mark.parametrize("solver", ["auto", "classical"])
+def test_many_runs_each_get_their_own_rate_and_band(solver):
+    rates, runs = np.geomspace(0.3, 3, 9), np.arange(9).repeat(20)
+    t = np.tile(np.linspace(0.1, 3, 20), 9) * (1 + runs / 10)
+    table = {"ID": runs, "t": t, "u": 2 * np.exp(-rates[runs] * t) + 0.005 * white(len(t))}
+    problem = Problem(
+        "u_t = -k*u", conditions="u(t=0) = 2", unknowns={"k": {"each": True}}, data=Data(table, by="ID")
+    )
+    result = fit(problem, solver=solver)
+    assert_covers(result, 0.01, **{f"k[{n}]": k for n, k in enumerate(rates)})
+    k, solution = result.params["k[5]"], result.solutions["5"]
+    value, low, high = solution.band(t=1.0)
+    assert solution.domain["t"] == pytest.approx((0, 4.5))
+    assert value == pytest.approx(2 * np.exp(-k.value), rel=1e-4)
+    assert high - low == pytest.approx(value * np.ptp(k.interval), rel=0.1)
+
+
+def test_a_file_whose_rows_nearly_all_lie_below_the_limit(tmp_path):
+    rows = ["ID,t,u", "a,1,0.5", *(f"a,{t},<0.01" for t in range(2, 100))]
+    (tmp_path / "a.csv").write_text("\n".join(rows) + "\n")
+    (series,) = read(Problem("u_t = -u", data=Data(tmp_path / "a.csv", by="ID"))).runs[0].series
+    assert series.values[:2].tolist() == [0.5, 0.01] and series.censored.sum() == 98

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -90,6 +90,9 @@ class Plan:
     widths: tuple[Expr, ...] = ()  # of the layers whose ends are not known
     born: frozenset[int] = frozenset()  # the layers that start with no thickness
     thinnest: float = 0.0
+    # An ODE may be solved many times at once. Copy n lies at n + 1/2 along its nameless space.
+    copies: int = 1
+    each: Mapping[str, np.ndarray] = field(default_factory=dict)  # then each constant's entry, by copy
 
     @property
     def joints(self) -> tuple[float, ...]:
@@ -116,6 +119,9 @@ class Plan:
         unknowns = self.unknowns
 
         def leaf(node: Expr) -> Any:
+            if isinstance(node, Parameter) and node.name in self.each:
+                entries = self.each[node.name][known[Coordinate("")].astype(int).ravel()]
+                return (self.values[entries].T * unknowns.scale[entries]).T
             if isinstance(node, Parameter):
                 return self.values[unknowns.constants[node.name]] * unknowns.magnitudes[node.name]
             if isinstance(node, Function):

@@ -49,7 +49,7 @@ class Level:
 
 
 def first_resolution(plan: Plan, scales: Mapping[str, Scale] | None = None) -> Resolution:
-    edges = extended(plan, space_edges(plan), _REACH) if plan.space else np.array([0.0, 1.0])
+    edges = extended(plan, space_edges(plan), _REACH) if plan.space else np.arange(plan.copies + 1.0)
     scales = scales or dict.fromkeys(plan.states, _UNIT)
     return Resolution(edges, 4, 1e-4 if plan.space else 1e-6, 32, scales)
 

@@ -42,6 +42,8 @@ def graph(plan: Plan, expr: Expr, unknowns: Any, known: dict[Expr, Any]) -> Any:
         match node:
             case Number(value):
                 return ca.DM(value)
+            case Parameter(name) if name in plan.each:
+                return unknowns[plan.each[name].tolist()] * ca.DM(layout.scale[plan.each[name]])
             case Parameter(name):
                 return unknowns[layout.constants[name]] * layout.magnitudes[name]
             case Sum(operands) | Product(operands):

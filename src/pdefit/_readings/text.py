@@ -85,7 +85,7 @@ def _separator(lines: list[str]) -> str:
 
     def score(separator: str) -> tuple[int, bool, int]:
         rows = (_cells(line, separator) for line in sample if separator in line or separator == _SPACES)
-        values = (list(filter(is_value, row)) for row in rows)
+        values = ([cell for cell in row if is_value(cell.lstrip("<>≤≥= "))] for row in rows)
         text = "".join("".join(cell.split()) for row in values if len(row) > 1 for cell in row)
         # `0,70 020` is two numbers whether the comma or the space separates, and only a header can tell.
         headed = separator != _SPACES and any(

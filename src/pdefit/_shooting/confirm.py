@@ -70,7 +70,9 @@ def _difference(field: Field, level: Level, fit: Fit) -> float:
     """The largest RMS difference of a state, over its spread."""
     plan, table = level.solver.plan, level.table
     shares = (np.arange(POLICY.samples // 2) + 0.5) / (POLICY.samples // 2)
-    times = np.interp(np.ceil(shares * 16) / 16, (0, 1), plan.period)
+    times = np.interp(
+        np.ceil(shares * 16) / 16, (0, 1), plan.period if plan.copies == 1 else field.domain[plan.time]
+    )
     points = {
         plan.space: np.interp(np.arange(len(shares)) * 0.618034 % 1, (0, 1), plan.extent),
         plan.time: times,

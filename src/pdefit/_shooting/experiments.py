@@ -29,6 +29,7 @@ from .._problem import Relation, Unknown, conditions_along, free_edges, starts_n
 from .._readings import Run
 from .._records import Array, Field
 from .._statistics.sensors import Sensors, sensors_of
+from .stacks import stacked, unlabelled
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Experiments:
     shared: np.ndarray  # where the user's lie among those
     starts: np.ndarray  # and the rest
     plans: list[Plan]
-    requests: list[list[Request]]  # by experiment: its readings, then its conditions on the unknowns alone
+    members: list[list[int]]  # the runs that each plan solves
+    requests: list[list[Request]]  # by plan: its readings, then its conditions on the unknowns alone
     rows: list[list[np.ndarray]]  # of the requests, among all readings followed by all those conditions
 
     @property
@@ -101,10 +103,13 @@ def arrange(
         runs.append(replace(run, model=replace(run.model, conditions=(*run.model.conditions, *conditions))))
         if edges := free_edges(runs[-1].model, run.domain):
             raise Unsupported(f"No condition is given for {'; '.join(edges)}")
-    requests, rows = _requests(observations)
+    requests, rows = _requests(observations, [[n] for n in range(len(runs))])
     plans = [
         make_plan(run, own, whole, curves, sizes.lengths) for run, own in zip(runs, requests, strict=True)
     ]
+    plans, members = stacked(runs, plans)
+    if len(members) < len(runs):
+        requests, rows = _requests(observations, members)
     own, entries = sizes.unknowns, np.arange(len(whole.scale))
     shared = np.concatenate(
         [
@@ -114,12 +119,12 @@ def arrange(
         ]
     )
     return Experiments(
-        observations, sizes, whole, shared, np.setdiff1d(entries, shared), plans, requests, rows
+        observations, sizes, whole, shared, np.setdiff1d(entries, shared), plans, members, requests, rows
     )
 
 
 def with_readings(experiments: Experiments, observations: Observations) -> Experiments:
-    requests, rows = _requests(observations)
+    requests, rows = _requests(observations, experiments.members)
     return replace(experiments, observations=observations, requests=requests, rows=rows)
 
 
@@ -196,26 +201,32 @@ def _first_estimate(
     return np.interp(x, distinct, values[early][first])
 
 
-def _requests(observations: Observations) -> tuple[list[list[Request]], list[list[np.ndarray]]]:
+def _requests(
+    observations: Observations, members: Sequence[Sequence[int]]
+) -> tuple[list[list[Request]], list[list[np.ndarray]]]:
     """Sensors that read the same expression are asked together."""
-    spans, count, requests, rows = iter(observations.spans), observations.count, [], []
+    spans, count, asked = iter(observations.spans), observations.count, []
     for run in observations.runs:
-        alike: dict[tuple[Expr, frozenset[str]], list[tuple[dict[str, Array], np.ndarray]]] = {}
-        for series in run.series:
-            span, at = next(spans), series.coordinates
-            alike.setdefault((series.expr, frozenset(at)), []).append((at, np.arange(span.start, span.stop)))
+        asked.append([(s.expr, s.coordinates, np.r_[next(spans)]) for s in run.series])
         for expr, at in _constraints(run):
             size = max(map(len, at.values()), default=1)
-            alike[expr, frozenset(at)], count = [(at, count + np.arange(size))], count + size
+            asked[-1].append((expr, at, count + np.arange(size)))
+            count += size
+    requests, rows = [], []
+    for runs in members:
+        alike: dict[tuple[Expr, frozenset[str]], list[tuple[dict[str, Array], np.ndarray]]] = {}
+        for copy, n in enumerate(runs):
+            for expr, at, own in asked[n]:
+                if len(runs) > 1:
+                    expr, at = unlabelled(expr), {**at, "": np.full(len(own), copy + 1 / 2)}
+                alike.setdefault((expr, frozenset(at)), []).append((at, own))
         requests.append(
             [
-                Request(
-                    expr, {name: np.concatenate([at[name] for at, _ in members]) for name in sorted(names)}
-                )
-                for (expr, names), members in alike.items()
+                Request(expr, {name: np.concatenate([at[name] for at, _ in parts]) for name in sorted(names)})
+                for (expr, names), parts in alike.items()
             ]
         )
-        rows.append([np.concatenate([own for _, own in members]) for members in alike.values()])
+        rows.append([np.concatenate([own for _, own in parts]) for parts in alike.values()])
     return requests, rows
 
 

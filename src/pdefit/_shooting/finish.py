@@ -16,7 +16,6 @@ from .._optimize.search import Found
 from .._policy import POLICY
 from .._problem import Settings
 from .._records import Array, Status
-from .._statistics.covariance import directions
 from .._statistics.noise import first_noise
 from .._statistics.optimum import Fit, Optimum
 from .._statistics.priors import Priors, first_priors
@@ -24,7 +23,7 @@ from .._statistics.sensors import sensors_of
 from .descent import Cost
 from .experiments import Experiments, with_readings
 from .explore import Exploration, coarse_model, misses
-from .fields import solution
+from .fields import solutions
 from .meshes import first_meshes
 from .model import Linearized, Model, constraint_weights
 from .optima import apart, ranked, rivals
@@ -208,22 +207,20 @@ def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[s
     following = unit[:, experiments.shared] + unit[:, experiments.starts] @ linear.response[:, :-1]
     whole = following @ covariance @ following.T
     whole[np.ix_(experiments.starts, experiments.starts)] += variance * linear.start_inverse
-
-    def factor(entries: np.ndarray) -> Array:
-        """Of the unknowns that one experiment depends on."""
-        return unit[:, entries] @ directions(whole[np.ix_(entries, entries)], POLICY.draws)
-
     aim = max(POLICY.field_tolerance, POLICY.noticeable * polished.optimum.data_rms)
-    return {
-        run.model.experiment: solution(run, level.solver, coarse[0], meshes.values, factor(entries), 0.0, aim)
-        for run, level, coarse, entries in zip(
-            experiments.observations.runs,
-            meshes.fine,
-            linear.model.solvers,
-            linear.model.entries,
-            strict=True,
+    found: dict[int, Solution] = {}
+    for members, level, coarse, entries in zip(
+        experiments.members, meshes.fine, linear.model.solvers, linear.model.entries, strict=True
+    ):
+        runs = [experiments.observations.runs[n] for n in members]
+        found |= dict(
+            zip(
+                members,
+                solutions(runs, level.solver, coarse[0], meshes.values, entries, whole, 0.0, aim),
+                strict=True,
+            )
         )
-    }
+    return {run.model.experiment: found[n] for n, run in enumerate(experiments.observations.runs)}
 
 
 def _forward(experiments: Experiments, settings: Settings) -> Fit:
@@ -242,7 +239,18 @@ def _forward(experiments: Experiments, settings: Settings) -> Fit:
     linear = Linearized(model, nothing, nothing, np.zeros((0, 0)), nothing, 0.0, nothing, nothing)
     parts = first_noise(sensors, True), first_priors(unknowns, 1.0), linear, nothing, linear.prediction()
     fields: dict[str, Solution] = {
-        run.model.experiment: solution(run, level.solver, level.solver, nothing, nothing, error, tolerance)
+        run.model.experiment: next(
+            solutions(
+                [run],
+                level.solver,
+                level.solver,
+                nothing,
+                np.zeros((1, 0), int),
+                np.zeros((0, 0)),
+                error,
+                tolerance,
+            )
+        )
         for run, (level, error) in zip(experiments.observations.runs, levels, strict=True)
     }
     return Fit(

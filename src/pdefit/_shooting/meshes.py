@@ -51,9 +51,9 @@ def first_scales(experiments: Experiments) -> list[dict[str, Scale]]:
     return [
         {
             name: Scale(mean * (abs(mean) > POLICY.clearly * spread), spread)
-            for name, (mean, spread) in sizes.items()
+            for name, (mean, spread) in experiments.sizes.states[runs[0]].items()
         }
-        for sizes in experiments.sizes.states
+        for runs in experiments.members
     ]
 
 

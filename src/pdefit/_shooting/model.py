@@ -21,11 +21,18 @@ _AT_ONCE = 16  # directions in one solve, which bounds the memory
 _FAILURE = 0.03  # nominal seconds
 
 
+def along(entries: np.ndarray, sizes: Array) -> Array:
+    """[unknown, direction] from [copy, direction]. The copies' own unknowns move together, and never mix."""
+    directions = np.zeros((len(sizes), entries.shape[1]))
+    directions[entries, np.arange(entries.shape[1])] = sizes[entries]
+    return directions
+
+
 class Model:
     """Its rows are model less reading, then the conditions on the unknowns alone."""
 
     def __init__(self, experiments: Experiments, solvers: Sequence[Sequence[Solver]]) -> None:
-        """For each experiment, solvers to try in turn."""
+        """For each plan, solvers to try in turn."""
         self.experiments, self.solvers = experiments, solvers
         whole, observations = experiments.whole, experiments.observations
         self._readings, self._relative = np.zeros(experiments.count), np.zeros(experiments.count, bool)
@@ -97,11 +104,11 @@ class Model:
         jacobian = np.zeros((self.experiments.count, len(values)))
         jacobian[:, self._offset_entries] = self._offsets
         for n, (entries, spans) in enumerate(zip(self.entries, self.experiments.rows, strict=True)):
-            for part in np.array_split(entries, max(1, -(-len(entries) // _AT_ONCE))):
-                directions = (np.arange(len(values))[:, None] == part) * sizes[part] if len(part) else None
-                found = self._solve(n, values, directions, budget)
-                for own, where in zip(found, spans, strict=True):
-                    jacobian[np.ix_(where, part)] = sensitivities(own) / sizes[part]
+            for part in np.array_split(entries, max(1, -(-entries.shape[1] // _AT_ONCE)), axis=1):
+                found = self._solve(n, values, along(part, sizes) if part.size else None, budget)
+                for own, where, request in zip(found, spans, self.experiments.requests[n], strict=True):
+                    columns = part[request.points.get("", np.zeros(1)).astype(int)]
+                    jacobian[where[:, None], columns] = sensitivities(own) / sizes[columns]
             predicted.append([own[:, 0] for own in found])
         rows, slopes = self._compared(self._gathered(predicted, values))
         if not np.isfinite(jacobian).all():
@@ -110,7 +117,7 @@ class Model:
 
     @cached_property
     def entries(self) -> list[np.ndarray]:
-        """For each experiment, the unknowns that it depends on."""
+        """For each plan, [copy, direction]: the unknowns that it depends on."""
         whole, entries, found = self.experiments.whole, np.arange(len(self.gaps)), []
         for plan, requests in zip(self.experiments.plans, self.experiments.requests, strict=True):
             exprs = *plan.equations, *plan.boundary, *plan.initial, *(request.expr for request in requests)
@@ -120,9 +127,13 @@ class Model:
                 for node in find(expr, Expr)
                 if isinstance(node, Parameter | Function)
             }
-            constants = [index for name, index in whole.constants.items() if name in names]
+            constants = [(name, index) for name, index in whole.constants.items() if name in names]
             spans = [entries[span] for name, span in whole.coefficients.items() if name in names]
-            found.append(np.concatenate([entries[constants], *spans]))
+            own = np.concatenate(
+                [entries[[index for name, index in constants if name not in plan.each]], *spans]
+            )
+            each = [column for name, column in plan.each.items() if name in names]
+            found.append(np.column_stack([*each, np.tile(own, (plan.copies, 1))]))
         return found
 
 
