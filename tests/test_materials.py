@@ -146,8 +146,12 @@ def test_blocks_side_by_side_and_in_series():
     }
     conditions = ["T(y=0) = 0", "k*T_y(y=1) = 1", "T_x(x=0) = 0", "T_x(x=1) = 0"]
     problem = Problem("div(k*grad(T)) = 0", conditions=conditions, materials=materials)
-    found = by_network(problem, x=[0.1, 0.1, 0.8], y=[0.25, 1, 0.75])
-    np.testing.assert_allclose(found, [0.125, 0.3, 0.275], atol=1e-5)
+    result = pdefit.solve(problem)
+    found = result.solution(x=[0.1, 0.1, 0.8], y=[0.25, 1, 0.75])
+    assert result.valid and found == pytest.approx([0.125, 0.3, 0.275], abs=1e-5)
+    # Nothing varies along x, which is no reason to crop the figure.
+    axes = result.plot()["field-T"].axes[0]
+    assert axes.get_xlim() == (0, 1) and {text.get_text() for text in axes.texts} == set(materials)
 
 
 def test_the_groups_of_a_solid_mesh(tmp_path):
@@ -197,6 +201,7 @@ def in_plate(**materials):
         (layers([0, 1], [0.2, 0.4]), "'a' and 'b' overlap at x = 0.2"),
         ({"domain": {"x": [0, 2]}}, "do not fill"),
         ({"equation": "k*T_xx = 0"}, r"diff\(k\*T_x, x\)"),
+        ({"equation": "k*div(grad(T)) = 1"}, "jumps between materials"),
         ({"equation": "diff(k*T_xx, x, x) = 0"}, "second derivatives"),
         ({"materials": {"a": {"x": [0, 0.5], "k": 1}, "b": {"x": [0.5, 1]}}}, "'b' has no k"),
         ({"materials": {"a": {"k": 1}}}, "does not say where"),
@@ -214,3 +219,18 @@ def in_plate(**materials):
 def test_bad_materials_get_one_message(keys, message):
     with pytest.raises(InputError, match=message):
         wall(**keys)
+
+
+def test_a_wetting_front_crosses_a_joint():
+    problem = Problem(
+        "u_t = diff(k*exp(4*u)*u_x, x)",
+        conditions=["u(t=0) = 0", "u(x=0) = 1", "u(x=1) = 0"],
+        materials={"a": {"x": [0, 0.3], "k": 0.005}, "b": {"x": [0.3, 1], "k": 0.02}},
+        domain={"t": [0, 60]},
+    )
+    result = pdefit.solve(problem, solver="classical", tolerance=1e-3)
+    # In the end exp(4u) is straight in each layer, and the flux is the same in both.
+    joint = (np.exp(4) * 0.005 / 0.3 + 0.02 / 0.7) / (0.005 / 0.3 + 0.02 / 0.7)
+    exact = np.log(np.interp([0.2, 0.6], [0, 0.3, 1], [np.exp(4), joint, 1])) / 4
+    assert result.valid and "cells" in result.details["mesh"], str(result)
+    assert result.solution(x=[0.2, 0.6], t=60) == pytest.approx(exact, abs=2e-3)

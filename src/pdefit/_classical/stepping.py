@@ -47,6 +47,8 @@ class Stepper:
             self._options["rootfinder_options"] = newton | {"show_eval_warnings": False}
         elif self._algebraic:
             self._options["suppress_algebraic"] = bool(system.plan.space)
+            # The time over which IDAS seeks the first rates. A sudden start is far too fast for the whole.
+            self._options["first_time"] = 1e-6
         self._integrators: dict[tuple[bytes, float, int], Compiled] = {}
 
     def _floor(self, v: Array) -> float:

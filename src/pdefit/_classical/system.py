@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import casadi as ca
@@ -185,17 +186,24 @@ class System:
             b = rewrite(partial(subtract(expr, diffusion), slope), _zeroing(slope))
             if plan.space_orders[name] != 2 or any(own.by and not own.at for own in find(add(a, b), State)):
                 continue
-            ends: dict[Expr, Any] = {}
-            outer, u = self._at(multiply(a, slope), space.edges[[0, -1]], ends), self._at(state, x, known)
-            a_values, walls = self._at(a, x, known), self._at(state, space.edges[[0, -1]], ends)
-            flux = ca.vertcat(outer[0], _means(a_values) * ca.diff(u) / np.diff(x), outer[1])
-            u = ca.vertcat(walls[0], u, walls[1])
-            carried = (
-                self._at(b, space.edges, {state: _means(u)}) * ca.diff(u) * np.r_[2, [1] * (len(x) - 1), 2]
-            )
-            values += (ca.diff(flux) + _means(carried)) / space.widths
+            u, a_values = self._at(state, x, known), self._at(a, x, known)
+            layers = (slice(*own) for own in pairwise(space.nearest_edges(plan.layers).tolist()))
+            values += ca.vertcat(*(self._balance(name, a, b, own, u[own], a_values[own]) for own in layers))
             values -= self._at(add(diffusion, multiply(b, slope)), x, known)
         return values
+
+    def _balance(self, name: str, a: Expr, b: Expr, cells: slice, u: Any, a_values: Any) -> Any:
+        """What flows into each cell of one material."""
+        edges, state = self.space.edges[cells.start : cells.stop + 1].copy(), State(name)
+        x, widths = _means(edges), np.diff(edges)
+        edges[[0, -1]] += 1e-9 * widths[[0, -1]] * [1, -1]  # on this side of a joint
+        ends: dict[Expr, Any] = {}
+        outer = self._at(multiply(a, State(name, (self.plan.space,))), edges[[0, -1]], ends)
+        walls = self._at(state, edges[[0, -1]], ends)
+        flux = ca.vertcat(outer[0], _means(a_values) * ca.diff(u) / np.diff(x), outer[1])
+        u = ca.vertcat(walls[0], u, walls[1])
+        carried = self._at(b, edges, {state: _means(u)}) * ca.diff(u) * np.r_[2, [1] * (len(x) - 1), 2]
+        return (ca.diff(flux) + _means(carried)) / widths
 
     def _joints(self) -> list[Any]:
         """The continuity of each state's lower derivatives, joint by joint."""
@@ -216,7 +224,8 @@ class System:
                 columns, weights = np.hstack([before[0], after[0]]), np.hstack([before[1], -after[1]])
                 if space.points == 1 and order == 2 and not self.plan.periodic:
                     # At a wall it is straight, or a front would bend it beyond the values on both sides.
-                    columns[-k], weights[-k] = np.tile(before[0][-k], 2), np.eye(6)[2]
+                    walls = ~np.isin(left + 2 * k - 1, left)
+                    columns[walls], weights[walls] = np.tile(before[0][walls], 2), np.eye(6)[2]
                 rows.append(self._sampled(0, columns, weights))
         return [ca.vec(ca.horzcat(*rows).T)] if rows else []
 

@@ -46,15 +46,14 @@ def flux_of(text: str, state: str, scope: Scope, axes: Sequence[str]) -> Flux | 
             f"In {excerpt(text)}: a joint takes second derivatives in space, with none of them mixed or "
             "higher. Write them with diff or div, and name a lower derivative as a second state."
         )
-    for own in (own for own in bare if len(own.by) == 2):
-        coefficient, axis = partial(expr, own), own.by[0]
-        if find(coefficient, ByMaterial):
+    parts += [(partial(expr, own), {own.by[0]: State(state, own.by[:1])}) for own in bare if len(own.by) == 2]
+    for factor, axis in ((f, a) for f, body in parts for a, own in body.items() if own == State(state, (a,))):
+        if find(factor, ByMaterial):
             raise InputError(
                 f"In {excerpt(text)}: the factor of {state}_{axis}{axis} jumps between materials, which "
-                f"hides the flux that they share. Put the conductivity inside, as in "
+                "hides the flux that they share. Put the conductivity inside, as in "
                 f"C*{state}_t = diff(k*{state}_{axis}, {axis}) or div(k*grad({state}))."
             )
-        parts.append((coefficient, {axis: State(state, (axis,))}))
     parts = [part for part in parts if set(part[1]) & set(axes) and part[0] != ZERO]
     leading = [part for part in parts if _slopes(part[1], state)]
     if not parts:

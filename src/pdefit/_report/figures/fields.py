@@ -96,7 +96,7 @@ def _lively(field: Field) -> Domain:
         rows = [
             np.moveaxis(own, int(np.argmax(np.shape(at[name]))), 0) for own in field.values(**at).values()
         ]
-        if not all(np.abs(own[10:] - own[-1]).max() < 1e-3 * np.ptp(own) for own in rows):
+        if not all(np.abs(own[10:] - own[-1]).max() < 1e-3 * np.ptp(own, axis=0).max() for own in rows):
             break
         low, high = domain[name]
         domain[name] = low, (low + high) / 2
