@@ -109,6 +109,7 @@ def test_a_front_that_leaves_the_domain():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
+        ({"equations": ["u_t = alpha*u_xx", "s_t = x"]}, "no state varies along x"),
         ({"states": ["s"]}, "states of time alone"),
         ({"states": {"s": ["y"]}}, "unknown key 'y'"),
         ({"domain": {"x": [0, 1]}}, "must be an end"),

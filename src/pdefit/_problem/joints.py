@@ -202,57 +202,66 @@ def _conductivity(layout: Layout, name: str, flux: Flux, n: int) -> Expr:
 def _continuity(
     model: Model, layout: Layout, joint: _Joint, name: str, flux: Flux, given: list[Relation]
 ) -> Iterator[Relation]:
-    """A value that the user gives at a joint takes the place of the flux's, and a jump that of its own."""
-    names = layout.parts[joint.first].name, layout.parts[joint.second].name
+    """Of the flux and of the state, unless one of the conditions `given` at the joint takes its place."""
     across = add(*(multiply(component, flux.components[axis]) for axis, component in joint.normal.items()))
-
-    def taken(expr: Expr, n: int) -> Expr:
-        return layout.within(fix(expr, {**joint.position, MATERIAL: Number(float(n))}), None)
-
-    def value(text: float | str) -> Expr:
-        return taken(parse(str(text), model.scope).expr, joint.first)
-
-    first, second = (taken(State(name), n) for n in joint[:2])
-    drop: Expr = ZERO
-    texts = {"flux": "is continuous", "value": "is continuous"}
-    for pair, swapped in ((names, False), (names[::-1], True)):
-        if contact := layout.tiling.contacts.get((name, *pair)):
-            shrink = power(value(contact.partition), Number(-1.0))
-            first, second = (
-                (multiply(first, shrink), second) if swapped else (first, multiply(second, shrink))
-            )
-            given_ones = {
-                "resistance": contact.resistance or None,
-                f"partition (to {pair[1]})": contact.partition != 1 and contact.partition,
-            }
-            texts["value"] = "has the " + " and ".join(f"{k} {v}" for k, v in given_ones.items() if v)
-            drop = multiply(value(contact.resistance), taken(across, joint.first))
-    laws = {"flux": subtract(*(taken(across, n) for n in joint[:2]))}
-    laws |= {"value": add(subtract(first, second), drop)} if flux.diffuses else {}
+    fluxes = [_at_joint(layout, joint, across, n) for n in joint[:2]]
+    way = f"{name} from {layout.parts[joint.first].name} to {layout.parts[joint.second].name}"
+    laws = {"flux": (f"the flux of {way} is continuous", subtract(*fluxes))}
+    if flux.diffuses:
+        how, expr = _contact(model, layout, joint, name, fluxes[0])
+        laws["value"] = f"{way} {how}", expr
     for own in given:
-        states = [state for state in find(own.expr, State) if not lacks(state)]
-        if states and max(states, key=lambda state: len(state.by)).name == name:
-            jumps = any(not state.by and SIDE in dict(state.at) for state in states if state.name == name)
-            jumps &= not any(state.by and SIDE in dict(state.at) for state in states)
-            if laws.pop("value" if jumps else "flux", None) is None:
-                raise InputError(f"{excerpt(own.text)} is one condition too many at that joint. Remove one.")
-    for kind, expr in laws.items():
-        text = f"{'the flux of ' * (kind == 'flux')}{name} from {names[0]} to {names[1]} {texts[kind]}"
-        free = tuple(c for c in model.coordinates if c not in joint.position)
-        position = (_on_range(layout, joint.position),) if joint.position else ()
-        yield Relation(
-            text, expr, free, position, joint.patch, joint.first, False, _factor(layout, expr, joint.first)
-        )
+        if (kind := _replaced(own, name)) and laws.pop(kind, None) is None:
+            raise InputError(f"{excerpt(own.text)} is one condition too many at that joint. Remove one.")
+    free = tuple(c for c in model.coordinates if c not in joint.position)
+    position = (_on_range(layout, joint.position),) if joint.position else ()
+    for text, expr in laws.values():
+        factor = _factor(layout, expr, joint.first)
+        yield Relation(text, expr, free, position, joint.patch, joint.first, counted=False, factor=factor)
+
+
+def _at_joint(layout: Layout, joint: _Joint, expr: Expr, material: int) -> Expr:
+    return layout.within(fix(expr, {**joint.position, MATERIAL: Number(float(material))}), None)
+
+
+def _contact(model: Model, layout: Layout, joint: _Joint, name: str, flux: Expr) -> tuple[str, Expr]:
+    """How a state passes a joint, in words and as an expression that is zero."""
+    names = [layout.parts[n].name for n in joint[:2]]
+    values = [_at_joint(layout, joint, State(name), n) for n in joint[:2]]
+    contacts = layout.tiling.contacts
+    if not (contact := contacts.get((name, names[0], names[1])) or contacts.get((name, names[1], names[0]))):
+        return "is continuous", subtract(*values)
+    resistance, partition = (
+        _at_joint(layout, joint, parse(str(text), model.scope).expr, joint.first)
+        for text in (contact.resistance, contact.partition)
+    )
+    second = names.index(contact.between[1])
+    values[second] = multiply(values[second], power(partition, Number(-1.0)))
+    how = f"has the resistance {contact.resistance}"
+    if partition != ONE:
+        how += f", and the partition {contact.partition} into {contact.between[1]}"
+    return how, add(subtract(*values), multiply(resistance, flux))
+
+
+def _replaced(condition: Relation, name: str) -> str | None:
+    """A jump of a state's value replaces its continuity, and any other condition on it that of its flux."""
+    states = [state for state in find(condition.expr, State) if not lacks(state)]
+    if not states or max(states, key=lambda state: len(state.by)).name != name:
+        return None
+    sided = [state for state in states if SIDE in dict(state.at)]
+    return "value" if sided and not any(state.by for state in sided) else "flux"
 
 
 def _born(model: Model, layout: Layout) -> frozenset[int]:
     """The layers that the conditions at the start give no thickness."""
     times = [*model.positions("t"), model.domain.get("t", (math.inf,))[0]]
-    start = {"t": Number(min(time for time in times if isinstance(time, float)))}
-    given = dict(filter(None, (given_value(own.expr) for own in model.conditions)))
+    start = {
+        "t": Number(min((t for t in times if isinstance(t, float) and math.isfinite(t)), default=math.inf))
+    }
+    given = dict[Expr, Expr](filter(None, (given_value(own.expr) for own in model.conditions)))
     born = set()
     for n, width in enumerate(layout.widths if layout.mapped else ()):
-        first = rewrite(fix(width, start), given.get)  # type: ignore[arg-type]
+        first = rewrite(fix(width, start), given.get)
         with np.errstate(all="ignore"):
             # Any value will do for an unknown factor.
             size = evaluate(first, {}, lambda node: math.e if isinstance(node, Parameter) else math.nan)

@@ -248,7 +248,7 @@ class Layout:
             raise InputError(_UNPLACED)
         # Along the coordinates that it leaves free, it must hold all that the home material does.
         ranges = {name: np.clip(box[name], -1e300, 1e300) @ [[0.999, 0.001], [0.001, 0.999]] for name in box}
-        corners = ranges | {name: np.full(2, place.value) for name, place in fixed.items()}  # type: ignore[attr-defined]
+        corners = ranges | {name: np.full(2, _extent(place)[0]) for name, place in fixed.items()}
         first, second = locate(self.parts, corners)
         if first != second:
             raise InputError(_UNPLACED)

@@ -154,7 +154,14 @@ def equation(text: str, scope: Scope) -> Relation:
     if any(map(lacks, states)):
         spread = any(not state.at for state in states) or len(parsed.positions) != 1
         expr = parsed.expr if spread else fix(parsed.expr, parsed.positions[0])
-        return Relation(text, expr, free_coordinates(expr, scope.coordinates), parsed.positions)
+        free = free_coordinates(expr, scope.coordinates)
+        varying = {name for state in find(expr, State) for name in free_coordinates(state, free)}
+        if stray := [name for name in free if name not in varying]:
+            raise InputError(
+                f"In {excerpt(text)}: no state varies along {stray[0]}, but another term does. "
+                f"Give that a position, as in k({stray[0]}=0)."
+            )
+        return Relation(text, expr, free, parsed.positions)
     if all(state.at for state in states):
         raise InputError(f"The equation {excerpt(text)} holds no state over the domain. Is it a condition?")
     return Relation(text, parsed.expr, scope.coordinates, parsed.positions)
