@@ -12,7 +12,7 @@ AXES = {"t": 0.05, "y": 0.25, "x": 0.5}
 
 
 def readings(source, **keys):
-    problem = Problem("u_t = D*lap(u)", unknowns=["D"], data=Data(source, **{"axes": AXES} | keys))
+    problem = Problem("u_t = D*(u_xx + u_yy)", unknowns=["D"], data=Data(source, **{"axes": AXES} | keys))
     found = read(problem)
     series = found.runs[0].series
     at = {name: np.concatenate([own.coordinates[name] for own in series]) for name in AXES}

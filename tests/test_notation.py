@@ -153,7 +153,7 @@ def test_a_position_may_be_infinite_or_unknown():
         ("u(x=t)", "a position is made of numbers"),
         ("inf*u", "only as a position"),
         ("circle", "defined through itself"),
-        ("diff((1 + step(x - 1))*u_x, x)", r"lose the jump.*tanh"),
+        ("diff((1 + step(x - 1))*u_x, x)", r"lose the jump.*materials"),
         ("div(step(u)*grad(u))", "lose the jump"),
     ],
 )

@@ -24,6 +24,7 @@ from .._notation import (
     evaluate,
     find,
     fixed_at,
+    free_coordinates,
     material_of,
     rewrite,
     subtract,
@@ -97,6 +98,11 @@ class Plan:
     @property
     def joints(self) -> tuple[float, ...]:
         return self.layers[1:-1]
+
+    @property
+    def has_fronts(self) -> bool:
+        """Whether a joint moves. A solve that fails then has lost a layer, which no mesh restores."""
+        return bool(self.joints) and any(free_coordinates(own, (self.time,)) for own in self.widths)
 
     def layer(self, state: State) -> Sequence[float]:
         """The range in which a state is taken."""

@@ -82,7 +82,7 @@ def resolved(
                 larger = dict.fromkeys(plan.lumped, Scale(0.0, 1e6))
                 resolution = replace(resolution, scales={**resolution.scales, **larger})
                 continue
-            if not (plan.space and plan.time) or resolution.points == 1:
+            if not (plan.space and plan.time) or resolution.points == 1 or plan.has_fronts:
                 raise
             # A finer mesh may hold the front. If not, finite volumes do.
             volumes = by_volumes(resolution)

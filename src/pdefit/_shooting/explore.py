@@ -54,7 +54,7 @@ def coarse_model(experiments: Experiments, values: Array) -> Model:
         plan = replace(plan, values=values)
         first = replace(first_resolution(plan, scales), patience=1 / POLICY.clearly)
         own = [Solver(plan, requests, first)]
-        if plan.space and plan.time and not own[0].modal:
+        if plan.space and plan.time and not own[0].modal and not plan.has_fronts:
             own.append(Solver(plan, requests, replace(by_volumes(first), tolerance=POLICY.faint)))
             # If only finite volumes hold this start, then most others would fail slowly on collocation.
             own = own[not _solves(own[0], values) and _solves(own[1], values) :]
