@@ -12,7 +12,7 @@ from pdefit import Data, Problem
 from . import jobs
 from .case import Case
 from .closed_forms import heated_layers, heated_rod, melting, oral_doses
-from .figures import Array, Figure
+from .figures import Array, Figure, distance
 from .instruments import covers
 from .jobs import POSITIVE, Job
 from .sampling import noisy
@@ -23,16 +23,14 @@ from .solvers import integrate, invert
 def right(problem: Problem, truth: Mapping[str, float], most: float, seconds: float | None = 15) -> Case:
     """Within 3 standard errors, and those at most this share of the value."""
 
-    def distance(result: Any) -> float:
-        return max(
-            abs(result.params[n].value - v) / (result.params[n].stderr or 1e-100) for n, v in truth.items()
-        )
-
     def width(result: Any) -> float:
         return max((result.params[name].stderr or np.inf) / value for name, value in truth.items())
 
     return Case(
-        problem, truth, [Figure("error", distance, 3, unit=" SE"), Figure("width", width, most)], seconds
+        problem,
+        truth,
+        [Figure("error", partial(distance, truth), 3, unit=" SE"), Figure("width", width, most)],
+        seconds,
     )
 
 

@@ -104,6 +104,13 @@ def errors(truth: Mapping[str, float], most: float = 1e-3) -> list[Figure]:
     return [error(name, value, most) for name, value in truth.items()]
 
 
+def distance(truth: Mapping[str, float], result: Result) -> float:
+    """Of the farthest unknown from the truth, in standard errors."""
+    return max(
+        abs(result.params[n].value - v) / (result.params[n].stderr or 1e-100) for n, v in truth.items()
+    )
+
+
 def contains(result: Result, name: str, value: float) -> bool:
     interval = result.params[name].interval
     return interval is not None and interval[0] <= value <= interval[1]

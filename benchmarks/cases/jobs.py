@@ -11,7 +11,7 @@ from pdefit import Data, Problem
 
 from . import rigs
 from .case import Case
-from .figures import Array, Figure, contains
+from .figures import Array, Figure, contains, distance
 from .sampling import grid, table, white
 from .solvers import integrate
 
@@ -64,20 +64,20 @@ def case(seed: int, build: Callable[[int], Job]) -> Case:
     problem = Problem(**{"unknowns": dict.fromkeys(job.truth, POSITIVE), **job.keys}, data=data)
     exact = cache(job.exact_errors)
 
-    def distance(result: Any) -> float:
-        return max(
-            abs(result.params[n].value - v) / (result.params[n].stderr or 1e-100)
-            for n, v in job.truth.items()
-        )
-
     def width(result: Any) -> float:
         return max((result.params[name].stderr or np.inf) / exact()[name] for name in job.truth)
 
     if job.draws == 1:
-        figures = [Figure("error", distance, 3, unit=" SE"), Figure("width", width, 1.5, unit="x")]
+        figures = [
+            Figure("error", partial(distance, job.truth), 3, unit=" SE"),
+            Figure("width", width, 1.5, unit="x"),
+        ]
         return Case(problem, job.truth, figures, job.seconds)
     right = Figure(
-        "right", lambda r: r.valid and distance(r) <= 3 and width(r) <= 1.5, least=0.95, over="mean"
+        "right",
+        lambda r: r.valid and distance(job.truth, r) <= 3 and width(r) <= 1.5,
+        least=0.95,
+        over="mean",
     )
     return Case(problem, job.truth, [], job.seconds, job.draws, right)
 

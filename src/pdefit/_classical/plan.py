@@ -208,7 +208,7 @@ def make_plan(
         lumped=tuple(model.lumped),
         born=layout.born if layout else frozenset(),
         layers=layout.reference if layout else (-math.inf, math.inf),
-        widths=tuple(own for own in layout.widths if not isinstance(own, Number)) if layout else (),
+        widths=tuple(layout.unknown_widths.values()) if layout else (),
     )
 
 
@@ -299,7 +299,8 @@ def _initial(
         return None
 
     usable = {model.state(name, *(time,) * k) for name, n in time_orders.items() for k in range(max(n, 1))}
-    empty = {name for name, n in starts_needed(model, time).items() if n < orders(model, time)[name][0]}
+    paired = orders(model, time)
+    empty = {name for name, n in starts_needed(model, time).items() if n < paired[name][0]}
     needed = {own for own in usable if time_orders[own.name] and own.name not in empty}
     given = [rewrite(_whole(model, relation), released) for relation in starts]
     equations = (_whole(model, own) for own in model.equations if own.counted)

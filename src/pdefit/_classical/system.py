@@ -54,7 +54,6 @@ class System:
 
     def __init__(self, plan: Plan, space: Space, scales: Mapping[str, Scale]) -> None:
         self.plan, self.space, self.span = plan, space, plan.period[1] - plan.period[0] or 1.0
-        self._stretches: dict[tuple[float, float], Array] = {}
         self.depth = max(plan.time_orders.values()) + 1
         exprs = (*plan.equations, *plan.boundary)
         self._integrals = list({node: None for expr in exprs for node in find(expr, Integral)})
@@ -113,16 +112,12 @@ class System:
 
     def parameters(self, values: Array, begin: float = 0.0, end: float = 0.0) -> Array:
         """q as [entry, variant], for the stretch between those times."""
-        if (begin, end) not in self._stretches:
-            self._stretches[begin, end] = self._stretch(begin, end)
-        return np.vstack([values, np.repeat(self._stretches[begin, end], values.shape[1], axis=1)])
-
-    def _stretch(self, begin: float, end: float) -> Array:
         low, high = sorted([begin, end])
         # Within its stretch, a switch is always on the same side.
         nudge = min(1e-10 * abs(self.span) + 8 * np.spacing(abs(high)), (high - low) / 2)
         held = [self.plan.curves[own.name]((low + high) / 2) for own in self.plan.held]
-        return np.array([*held, begin, low + nudge, high - nudge])[:, None]
+        own = np.array([*held, begin, low + nudge, high - nudge])
+        return np.vstack([values, np.repeat(own[:, None], values.shape[1], axis=1)])
 
     def _own(self, name: str) -> Index:
         """The coefficients of a state that are stepped in time."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._errors import InputError
-from .._notation import Coordinate, Expr, Function, Number, Parameter, State, evaluate, find, partial
+from .._notation import Coordinate, Expr, Function, Parameter, State, evaluate, find, partial
 from .._policy import POLICY
 from .._readings import Run
 from .._records import ROUNDING, TINY, Array, Mask
@@ -149,12 +149,8 @@ def _times(run: Run) -> Array:
 def thicknesses(run: Run) -> dict[int, tuple[Expr, dict[str, Array]]]:
     """By layer: each thickness that is not known, with the times at which to look at it."""
     layout, times = run.model.layout, _times(run)[_SPARSE]
-    widths = enumerate(layout.widths if layout else ())
-    return {
-        n: (own, {"t": times} if "t" in run.domain else {})
-        for n, own in widths
-        if not isinstance(own, Number)
-    }
+    widths = layout.unknown_widths if layout else {}
+    return {n: (own, {"t": times} if "t" in run.domain else {}) for n, own in widths.items()}
 
 
 def require_thick(run: Run, found: Mapping[int, Array]) -> None:

@@ -10,7 +10,6 @@ from .._forward.unknowns import Unknowns
 from .._notation import (
     Expr,
     Function,
-    Number,
     Parameter,
     State,
     evaluate,
@@ -54,7 +53,7 @@ class ExperimentContext:
                 return sum(own[frame.states.index(node.name)] for own in (frame.centre, frame.spread))
             return self.typical(node, self.unknowns.start(), [replace(a, low=a.high) for a in frame.axes])
 
-        widths = [own for own in (self.layout.widths if self.layout else ()) if not isinstance(own, Number)]
+        widths = self.layout.unknown_widths.values() if self.layout else ()
         return POLICY.thinnest * max((float(abs(evaluate(own, {}, leaf))) for own in widths), default=0.0)
 
     def typical(self, node: Expr, shared: Array, axes: Sequence[Axis]) -> float:

@@ -88,6 +88,11 @@ class Layout:
         pairs = itertools.pairwise(self.tiling.ends)
         return [subtract(high, low) if self._is_finite(n) else ONE for n, (low, high) in enumerate(pairs)]
 
+    @property
+    def unknown_widths(self) -> dict[int, Expr]:
+        """By layer, those that are not numbers."""
+        return {n: own for n, own in enumerate(self.widths) if not isinstance(own, Number)}
+
     def _is_finite(self, n: int) -> bool:
         return math.isfinite(self.reference[n + 1] - self.reference[n])
 
@@ -135,11 +140,11 @@ class Layout:
 
     def _derivative(self, state: State, n: int) -> Expr:
         """A true derivative, from those on the layer's range."""
-        axis, found = self.tiling.axis, State(state.name)
+        axis = self.tiling.axis
         if not self._moves(n):
             return State(state.name, state.by)
         shrink, velocity = power(self.stretch(n), Number(-1.0)), differentiate(self._physical(n), "t")
-        expr: Expr = found
+        expr: Expr = State(state.name)
         for name in state.by:
             slope = multiply(shrink, differentiate(expr, axis))
             carried = multiply(velocity, slope) if name == "t" else ZERO
