@@ -74,6 +74,7 @@ def test_json_is_strict_and_complete():
         "stderr": 0.0021,
         "interval": [0.99459, 1.00283],
         "identifiable": True,
+        "unit": None,
     }
     assert (summary["format"], summary["valid"], summary["correlations"]["q"]["kappa"]) == (2, True, 0.7)
     assert summary["noise"] == {"near": 0.05, "far": 0.05}

@@ -18,6 +18,7 @@ from . import (
     kinetics,
     measured,
     noise,
+    questions,
     record,
     rod,
     shapes,
@@ -99,6 +100,7 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
         "daily-wave": jobs.daily_wave,
     },
     "apparatus": apparatus.CASES,
+    "questions": questions.CASES,
     "kinetics": kinetics.CASES,
     "records": {"soil": record.soil},
     "functions": {

@@ -34,7 +34,7 @@ def right(problem: Problem, truth: Mapping[str, float], most: float, seconds: fl
     )
 
 
-def _switched(step: Callable[[Array], Array], t: Array, switches: list[float]) -> Array:
+def switched(step: Callable[[Array], Array], t: Array, switches: list[float]) -> Array:
     """The response to a source that is switched on and off in turn."""
     return sum((-1) ** n * step(t - time) for n, time in enumerate(switches))
 
@@ -50,7 +50,7 @@ def wall(seed: int, joint: float | str = 0.01) -> Job:
         step = partial(
             heated_layers, x[:, None], ends=(L, 0.03), k=(45, k_foam), C=(3.8e6, 6e5), resistance=Rc, h=h
         )
-        return 20 + 2000 * _switched(step, t, switches)
+        return 20 + 2000 * switched(step, t, switches)
 
     keys = {
         "equations": "C*T_t = diff(k*T_x, x)",
@@ -95,7 +95,7 @@ def heater(seed: int) -> Job:
     }
 
     def model(k: float, M: float, G: float) -> Array:
-        return 20 + 2e4 * _switched(
+        return 20 + 2e4 * switched(
             partial(heated_rod, x[:, None], length=0.1, k=k, C=3.3e6, mass=M, G=G), t, [0, 301]
         )
 
@@ -146,8 +146,8 @@ def battery(seed: int) -> Job:
             m = np.sqrt(s / D)
             return 1e-3 / 7.2 * radius / 3 / (s * D * m) * ive(0.5, m * radius) / ive(1.5, m * radius)
 
-        current = _switched(lambda since: 1e-3 * (since > 0), t, switches)
-        return volts(0.35 + _switched(partial(invert, transform), t, switches)) - R0 * current
+        current = switched(lambda since: 1e-3 * (since > 0), t, switches)
+        return volts(0.35 + switched(partial(invert, transform), t, switches)) - R0 * current
 
     return Job(keys, {"D": 1e-14, "R0": 20.0}, {"t": t}, ["ocv(c(r=R)) - R0*I"], model, 2e-4, 15)
 

@@ -48,13 +48,13 @@ def _flame(x: Array) -> Array:
     return np.exp(-((x - 0.3) ** 2) / (2 * 0.08**2))
 
 
-def _ramped_flame(x: Array, t: Array | float) -> Array:
+def ramped_flame(x: Array, t: Array | float) -> Array:
     return t / 5 * _flame(x)
 
 
 @cache
 def _burner_readings() -> Array:
-    return conduct(lambda x, u: rod.KAPPA, np.zeros_like, SENSORS, _ramped_flame)
+    return conduct(lambda x, u: rod.KAPPA, np.zeros_like, SENSORS, ramped_flame)
 
 
 def _burner_problem(seed: int, source: str, unknowns: dict[str, Any]) -> Problem:
@@ -69,7 +69,7 @@ def _burner_problem(seed: int, source: str, unknowns: dict[str, Any]) -> Problem
 
 def burner(seed: int = 0) -> Case:
     problem = _burner_problem(seed, "q", {"q": {"of": ["x", "t"]}})
-    return _case(problem, grid(x=midpoints(0, 1, 50), t=midpoints(0, 5, 25)), _ramped_flame, 0.042)
+    return _case(problem, grid(x=midpoints(0, 1, 50), t=midpoints(0, 5, 25)), ramped_flame, 0.042)
 
 
 def burner_and_kappa(seed: int = 0) -> Case:

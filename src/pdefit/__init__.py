@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ._batch import fit_many
     from ._choosing.comparison import Comparison
     from ._compare import compare
+    from ._design import Design, design
     from ._errors import InputError
     from ._fit import fit, solve
     from ._forward.solution import Solution
@@ -19,6 +20,7 @@ __all__ = [
     "Check",
     "Comparison",
     "Data",
+    "Design",
     "Estimate",
     "InputError",
     "Problem",
@@ -27,6 +29,7 @@ __all__ = [
     "Solution",
     "Unknown",
     "compare",
+    "design",
     "fit",
     "fit_many",
     "load",
@@ -39,6 +42,7 @@ _HOMES = {
     "._batch": ("fit_many",),
     "._choosing.comparison": ("Comparison",),
     "._compare": ("compare",),
+    "._design": ("Design", "design"),
     "._errors": ("InputError",),
     "._fit": ("fit", "solve"),
     "._forward.solution": ("Solution",),

@@ -96,7 +96,7 @@ def _fitted(
     found = replace(
         found, rivals=[*(Rival(own, 0.0) for own in images(observations, changes, values)), *found.rivals]
     )
-    return found, partial(assess, problem, screened, found, journal, readings.understood)
+    return found, partial(assess, problem, screened, found, journal, readings)
 
 
 def with_settings(problem: Problem | str | Path, settings: Mapping[str, Any]) -> Problem:

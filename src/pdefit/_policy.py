@@ -102,6 +102,7 @@ class Policy:
     # The classical solver.
     confirming: float = 3.0  # nominal seconds
     searching: float = 90.0  # on two cores together
+    redrawing: float = 2.0  # for draws of a forecast whose band is too wide to be linear
     surveying: float = 0.3  # for the rivals of a good fit
     decisive: float = 6.0  # in minus twice the log likelihood: odds of 20 to 1
     plain_constants: int = 4  # with no more, one close fit ends a search
@@ -126,6 +127,8 @@ class Policy:
     growth_evidence: float = 9.0  # in twice the log likelihood, for noise that grows with the signal
     many_readings: int = 30_000  # beyond which a sample serves, and a likelihood is a parabola
     draws: int = 32  # random directions, which give a band's width to an eighth
+    saved_numbers: float = 5e5  # in a table of a solution, or in its directions: 4 MB
+    most_directions: int = 128  # of the unknowns, that a band follows exactly: a curve and some constants
 
     # Identifiability and intervals.
     collinear: float = 1e-11  # of the largest eigenvalue, below which a direction counts as lost

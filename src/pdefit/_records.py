@@ -44,12 +44,25 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Estimate:
-    """An unknown constant. One that the data cannot fix has no standard error and no interval."""
+    """An unknown constant, or a derived value. One that the data cannot fix has no error or interval."""
 
     value: float
     stderr: float | None
     interval: tuple[float, float] | None  # 95%
     identifiable: bool = True
+    unit: str | None = None  # as pint reads it; None where the problem does not settle it
+
+
+@dataclass(frozen=True)
+class Labels:
+    """By name, or by the text of an expression."""
+
+    units: Mapping[str, str] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)  # what the data call it
+
+    def unit(self, name: str) -> str | None:
+        """`h[run1]` has that of `h`."""
+        return self.units.get(name) or self.units.get(name.partition("[")[0])
 
 
 @dataclass(frozen=True)
@@ -150,6 +163,10 @@ class Outcome:
     numerical_error: float | None = None  # relative; a fit saved by 0.1.0 has none
     solver: str = "network"  # or "classical": which gave the numbers
     rivals: Sequence[Mapping[str, Any]] = ()  # the other optima found, as JSON values
+    derived: Mapping[str, Estimate] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
+    # The boundary of a region that was read from a mesh, as JSON values and arrays.
+    geometry: tuple[Mapping[str, Any], Mapping[str, np.ndarray]] | None = None
 
     @property
     def valid(self) -> bool:

@@ -78,11 +78,12 @@ def identifiability(found: Identified, at_optimum: bool) -> Check:
         " Make one a constant, give it a prior, or add a condition or an experiment that tells them apart."
     )
     lone = " Make it a constant, give it a prior, or add readings that depend on it."
+    plan = " `pdefit design` tells whether more sensors, or another experiment, would do."
     return Check(
         "identifiable",
         "error",
         False,
-        message + (remedy if len(found.unfixed + found.companions) > 1 else lone),
+        message + (remedy if len(found.unfixed + found.companions) > 1 else lone) + plan,
     )
 
 

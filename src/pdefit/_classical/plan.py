@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import InputError, excerpt
-from .._forward import Unknowns
 from .._forward.inputs import interpolants, is_held
+from .._forward.unknowns import NO_UNKNOWNS, Unknowns
 from .._notation import (
     NOWHERE,
     THINNEST,
@@ -43,7 +43,6 @@ from .._readings.records import Run
 from .._records import Array
 
 Curve = Callable[[Array, int], Array]  # points and the order of a derivative, to values
-_NO_UNKNOWNS = Unknowns({}, {}, {}, {})
 
 
 class Unsupported(InputError):
@@ -149,7 +148,7 @@ class Plan:
 def make_plan(
     run: Run,
     requests: Sequence[Request],
-    unknowns: Unknowns = _NO_UNKNOWNS,
+    unknowns: Unknowns = NO_UNKNOWNS,
     curves: Mapping[str, Curve] | None = None,
     lengths: Mapping[str, float] | None = None,
 ) -> Plan:

@@ -46,6 +46,7 @@ class Level:
     table: Table
     values: list[Array]  # of the requests
     work: float
+    coarser: Solver | None = None  # from which it was refined
 
 
 def first_resolution(plan: Plan, scales: Mapping[str, Scale] | None = None) -> Resolution:
@@ -132,7 +133,8 @@ def finer(level: Level, values: Array, budget: Budget) -> Level:
         resolution = Resolution(edges, min(points + 1, _MOST_POINTS), tolerance, 2 * was.times, scales)
     # Where rounding stalls the steps, waiting does not help.
     most = np.inf if solver.modal else _MORE_STEPS * level.work / solver.system.step_work
-    return resolved(plan, solver.requests, replace(resolution, most_steps=most), budget, level.table)
+    found = resolved(plan, solver.requests, replace(resolution, most_steps=most), budget, level.table)
+    return replace(found, coarser=solver)
 
 
 def _at_gauss(table: Table, name: str) -> Array:
@@ -164,7 +166,13 @@ def _roughness(table: Table) -> Array:
     return np.max(shares, axis=0)
 
 
-def solve_to(plan: Plan, requests: Sequence[Request], aim: float, work: float) -> tuple[Level, float]:
+def solve_to(
+    plan: Plan,
+    requests: Sequence[Request],
+    aim: float,
+    work: float,
+    scales: Mapping[str, Scale] | None = None,
+) -> tuple[Level, float]:
     """A solve and its relative error, which misses the aim only when refining ends."""
     shares, budget, count = np.arange(1, 65), Budget(work), len(requests)
     probes = {
@@ -174,7 +182,7 @@ def solve_to(plan: Plan, requests: Sequence[Request], aim: float, work: float) -
     elsewhere = [Request(rewrite(request.expr, _anywhere), probes) for request in requests]
     best: tuple[Level, float] | None = None
     with np.errstate(all="ignore"):
-        level = resolved(plan, [*requests, *elsewhere], first_resolution(plan), budget)
+        level = resolved(plan, [*requests, *elsewhere], first_resolution(plan, scales), budget)
         while best is None or best[1] > aim:
             try:
                 coarser, level = level, finer(level, plan.values, budget)

@@ -26,11 +26,12 @@ from .mesh import time_stops
 from .modes import by_modes, has_modes
 from .newton import Algebraic, initial_values
 from .plan import Plan, Request, Unsolved
+from .reader import Reader
 from .space import Space
 from .stepping import Stepper
 from .symbolic import BUILDING
 from .system import Scale, System
-from .table import Grid, Reader, Table, dense_grid, grid_through
+from .table import Grid, Table, dense_grid, grid_through
 
 _DIFFERENCE = 1e-5  # of a direction: the distance to the neighbours from which slopes are taken
 _THINNEST = 1e-5  # of the thickest moving layer

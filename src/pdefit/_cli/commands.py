@@ -172,19 +172,61 @@ def solve(
     deliver(work, directory, as_json, checkpoint=place, **settings)
 
 
-@command("predict run2 --at points.csv > predicted.csv")
+@command(
+    "predict run2 --at points.csv > predicted.csv",
+    'predict run2 --at points.csv --read "flux = -kappa*u_x" --with hotter.toml',
+)
 def predict(
     directory: SavedFit,
     at: Annotated[Path, Option(metavar="FILE", help="A table with a column for each coordinate.")],
     experiment: Experiment = None,
+    read: Annotated[
+        list[str] | None, Option(metavar="NAME=TEXT", help="An expression to add. Repeat it for more.")
+    ] = None,
+    changes: Annotated[
+        Path | None,
+        Option("--with", metavar="FILE", help="Other conditions, constants, domain or inputs (TOML)."),
+    ] = None,
 ) -> None:
-    """Print a saved result at new points, with 95% limits."""
-    from .._result import load_result
-    from .output import csv_text, require_valid
+    """Print a saved result at new points, with 95% limits.
+
+    Times past the record give a forecast.
+    """
+    from .._result import load_result, outcome_of
+    from .._result.prediction import predict
+    from .output import require_valid, show_prediction
 
     result = load_result(directory)
-    typer.echo(csv_text(result.predict(at, experiment=experiment)), nl=False)
+    show_prediction(predict(outcome_of(result), at, experiment, read, changes))
     require_valid(result)
+
+
+@command("design rod.toml --set kappa=0.01 --set q=1 --noise 0.05 --add 2", "design run2 --add 3 -o gain.png")
+def design(
+    source: Annotated[
+        Path, Argument(metavar="PROBLEM|DIR", help="A problem file, or a result saved with -o.")
+    ],
+    values: Values = None,
+    noise: Annotated[float | None, Option(metavar="SD", help="The standard deviation of a reading.")] = None,
+    add: Annotated[
+        int, Option(metavar="N", min=0, help="Find the best places for so many more sensors.")
+    ] = 0,
+    experiment: Experiment = None,
+    as_json: Json = False,
+    file: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Draw the gain by position: .png, .svg or .pdf."),
+    ] = None,
+) -> None:
+    """Foresee the error bars, and place more sensors."""
+    from .._design import design
+    from .output import show
+    from .problems import assignments
+
+    found = design(source, assignments(values or []), noise=noise, add=add, experiment=experiment)
+    if file:
+        found.plot(file)
+    show(found, as_json, "Figure", file)
 
 
 @command("export run2 -o field.vtu")

@@ -1,24 +1,28 @@
 """What the commands print and write, and the status they end with."""
 
+import csv
+import io
 import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import typer
 
 from .._problem import Problem
 from .._report import failed, printable, spreadsheet_cell
 from .._result import Result, check_directory
 from .._result.directory import REPORT
+from .._units import pretty
 from .progress import progress_line
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .._choosing.comparison import Comparison
+    from .._design import Design
     from .._result.batch import Batch
+    from .._result.prediction import Prediction
 
 NOT_VALID = 3
 
@@ -46,7 +50,7 @@ def save_and_show(
 
 
 def show(
-    found: "Result | Comparison | Batch", as_json: bool, label: str = "", saved: Path | None = None
+    found: "Result | Comparison | Batch | Design", as_json: bool, label: str = "", saved: Path | None = None
 ) -> None:
     """The JSON alone, or the text and where to find what was saved."""
     if as_json:
@@ -78,7 +82,25 @@ def _coloured(result: Result) -> str:
     return f"{typer.style(verdict, fg='green' if result.valid else 'red', bold=True)}\n{rest}"
 
 
-def csv_text(table: "pd.DataFrame", separator: str = ",") -> str:
-    texts = {str(name): table[name].map(spreadsheet_cell) for name in table.select_dtypes(exclude="number")}
-    inert = table.assign(**texts).rename(columns=spreadsheet_cell)
-    return inert.to_csv(index=False, sep=separator, lineterminator="\n")
+def show_prediction(found: "Prediction") -> None:
+    """The table alone goes to standard output."""
+    typer.echo(csv_text(found.columns), nl=False)
+    if units := [f"{name} in {pretty(unit)}" for name, unit in found.units.items() if pretty(unit)]:
+        typer.echo(printable(f"Units: {', '.join(units)}."), err=True)
+    if found.solved:
+        by = "network" if found.solved["solver"] == "network" else "classical solver"
+        typer.echo(f"Solved anew by the {by}, to {found.solved['numerical_error']:.1g}.", err=True)
+
+
+def csv_text(columns: Any, separator: str = ",") -> str:
+    """From a table or a dict, without pandas, which takes as long to import as `predict` to run."""
+
+    def cells(column: np.ndarray) -> list[Any]:
+        if column.dtype == object:
+            return [spreadsheet_cell(str(cell)) for cell in column]
+        return np.where(np.isnan(column), None, column).tolist()  # type: ignore[call-overload]
+
+    writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n")
+    writer.writerow(map(spreadsheet_cell, columns))
+    writer.writerows(zip(*(cells(np.asarray(own)) for _, own in columns.items()), strict=True))
+    return text.getvalue()

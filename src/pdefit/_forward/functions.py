@@ -89,10 +89,9 @@ class FittedFunction:
 
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "FittedFunction":
-        spline = Spline(tuple(meta["arguments"]), tuple(map(tuple, meta["ranges"])), tuple(meta["intervals"]))
         return cls(
             meta["name"],
-            spline,
+            Spline.unpack(meta),
             identifiable=meta["identifiable"],
             **{_SAVED[k]: a for k, a in arrays.items()},
         )

@@ -14,10 +14,10 @@ from .._records import ROUNDING, Array
 _PULSE = 1e-8  # of the duration: an impulse is so brief a pulse, which both solvers give steps of its own
 
 
-def interpolants(run: Run, straight: bool = False) -> dict[str, Any]:
+def interpolants(run: Run) -> dict[str, Any]:
     """Each takes points and the order of a derivative.
 
-    Between jumps an input is smooth and never overshoots, or else `straight`, as a planned schedule is meant.
+    Between jumps an input is smooth and never overshoots, unless it is to run straight.
     """
     curves = {name: _tabulated(*columns) for name, columns in run.tables.items()}
     for name, own in run.inputs.items():
@@ -26,7 +26,7 @@ def interpolants(run: Run, straight: bool = False) -> dict[str, Any]:
         elif own.between == "hold":
             curves[name] = _levels(own.times[1:], own.values)
         else:
-            curves[name] = _smooth(own, straight)
+            curves[name] = _smooth(own)
     return curves
 
 
@@ -74,10 +74,10 @@ def _pulses(doses: Input, period: tuple[float, float]) -> Any:
     return _levels(np.column_stack([starts, ends]).ravel(), np.append(0.0, heights))
 
 
-def _smooth(record: Input, straight: bool) -> Any:
+def _smooth(record: Input) -> Any:
     from scipy.interpolate import PchipInterpolator
 
-    times, values, _ = record
+    times, values, between = record
     steps = np.flatnonzero(np.diff(times) == 0) + 1
     if not np.any(np.diff(values) * np.diff(times)):
         return _levels(times[steps], values[np.append(0, steps)])
@@ -90,7 +90,9 @@ def _smooth(record: Input, straight: bool) -> Any:
             else (times[:1] - [np.ptp(times), 0], values[[0, 0]])
         )
         coefficients.append(
-            np.array([np.diff(v) / np.diff(t), v[:-1]]) if straight else PchipInterpolator(t, v).c
+            np.array([np.diff(v) / np.diff(t), v[:-1]])
+            if between == "straight"
+            else PchipInterpolator(t, v).c
         )
         breakpoints += [np.nextafter(t[:1], np.inf) if first else t[:1], t[1:-1]]
     return _pieces(np.hstack(coefficients), np.concatenate([*breakpoints, times[-1:]]))

@@ -51,11 +51,11 @@ def require_within(run: Run, name: str, asked: Array) -> None:
 def table_arguments(run: Run) -> Iterator[Series]:
     """Readings of zero, under each table's name, of its argument wherever it is called."""
     relations = (*run.model.equations, *run.model.conditions)
-    users = [(own.expr, _everywhere(run, own.material)) for own in relations if run.tables]
+    users = [(own.expr, grid_of(run, own.material)) for own in relations if run.tables]
     for expr, points in (*users, *((own.expr, own.coordinates) for own in run.series if run.tables)):
         within = {own for node in find(expr, Integral) for own in find(node, Function)}
         for call in (own for own in find(expr, Function) if own.name in run.tables):
-            at = _everywhere(run) if call in within else points
+            at = grid_of(run) if call in within else points
             yield _zeros(
                 call.name, call.arguments[0], {name: at[name] for name in free_coordinates(call, tuple(at))}
             )
@@ -65,7 +65,7 @@ def _zeros(name: str, expr: Expr, points: dict[str, Array]) -> Series:
     return Series(name, name, name, expr, {}, points, np.zeros(max(map(len, points.values()), default=1)))
 
 
-def _everywhere(run: Run, material: int | None = None) -> dict[str, Array]:
+def grid_of(run: Run, material: int | None = None) -> dict[str, Array]:
     """A grid, without the first moments, in which a solver may overshoot."""
     names = run.model.coordinates
     count = round((POLICY.neighbours * POLICY.samples) ** (1 / len(names)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from .._policy import POLICY
 from .._readings import Run
 from .._records import ROUNDING, TINY, Array, Mask
 from .inputs import interpolants
+from .states import States
 from .unknowns import Unknowns
-
-if TYPE_CHECKING:
-    from .solution import States
 
 # Of the duration. Straight lines between these follow a front that grows as sqrt(t) to six digits.
 _SHARES = np.union1d(np.linspace(0, 1, 4097), np.geomspace(1e-9, 1, 2049))
@@ -72,7 +70,7 @@ class Motion:
     def mapped(self, points: Mapping[str, Array]) -> dict[str, Array]:
         return self._placed(points, *self._layers(points)[:2])
 
-    def deviations(self, states: "States", points: Mapping[str, Array]) -> Array:
+    def deviations(self, states: States, points: Mapping[str, Array]) -> Array:
         """At a true position, a state also changes as the ends carry it past."""
         layer, shares, width = self._layers(points)
         step = np.where(shares < 1 / 2, _STEP, -_STEP)
@@ -96,7 +94,7 @@ _ARRAYS = "reference", "times", "ends", "changes"
 
 
 def motion_of(
-    run: Run, states: "States", unknowns: Unknowns, values: Array, directions: Array
+    run: Run, states: States, unknowns: Unknowns, values: Array, directions: Array
 ) -> Motion | None:
     """`directions` [unknown, direction] are the first of those along which the states change."""
     if not (layout := run.model.layout) or not layout.mapped:

@@ -1,49 +1,21 @@
 """A solution by either solver, to evaluate anywhere in its domain."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import InputError
 from .._readings import Run
-from .._records import NORMAL_95, ROUNDING, Array, Band, Mask
+from .._records import NORMAL_95, Array, Band, Mask
 from .._region import Part, Region
 from .._region.parts import locate, pack_parts, unpack_parts
 from .arguments import flat_points
+from .estimates import Estimates, Setup
 from .motion import Motion, motion_of
+from .states import SavedStates, chunks, deviations, require_inside
 from .unknowns import Unknowns
-
-_CHUNK = 20_000  # points whose changes are held at once
-
-
-class States(Protocol):
-    """One experiment's states, as a solver holds them."""
-
-    @property
-    def domain(self) -> dict[str, tuple[float, float]]: ...
-
-    @property
-    def names(self) -> tuple[str, ...]: ...
-
-    @property
-    def periodic(self) -> tuple[str, ...]: ...
-
-    @property
-    def region(self) -> "Region | None": ...
-
-    def values(self, points: Mapping[str, Array]) -> Array:
-        """[state, point]."""
-
-    def deviations(self, points: Mapping[str, Array]) -> Array:
-        """The standard deviation of `values`."""
-
-    def changes(self, points: Mapping[str, Array]) -> Array:
-        """[state, point, direction]: changes of `values` whose squares add up to their variance."""
-
-    def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """JSON values and arrays, from which `unpack` of its class builds it again."""
 
 
 class Solution:
@@ -56,19 +28,33 @@ class Solution:
 
     def __init__(
         self,
-        states: States,
+        states: SavedStates,
         lacking: Mapping[str, Collection[str]] | None = None,
         parts: Sequence[Part] = (),
         motion: Motion | None = None,
+        kept: tuple[Estimates, Setup] | None = None,
     ) -> None:
         self._states, self._lacking, self._parts, self._motion = states, lacking or {}, parts, motion
+        self._kept = kept
 
     @classmethod
-    def of(cls, run: Run, states: States, unknowns: Unknowns, values: Array, directions: Array) -> "Solution":
+    def of(
+        cls, run: Run, states: SavedStates, unknowns: Unknowns, values: Array, directions: Array
+    ) -> "Solution":
         """`directions` [unknown, direction] are the first of those along which the states change."""
         lacking = {name: sorted(own) for name, own in run.model.lumped.items()}
         parts = run.model.layout.parts if run.model.layout else ()
-        return cls(states, lacking, parts, motion_of(run, states, unknowns, values, directions))
+        kept = Estimates.of(run, unknowns, values, directions), Setup.of(run)
+        return cls(states, lacking, parts, motion_of(run, states, unknowns, values, directions), kept)
+
+    def ingredients(self) -> tuple[SavedStates, Estimates, Setup]:
+        """What a new question is answered from."""
+        if not self._kept:
+            raise InputError(
+                "This fit was saved by pdefit 0.1.0, which kept too little for expressions, forecasts, "
+                "scenarios or a design. Fit it again, and ask the new result."
+            )
+        return self._states, *self._kept
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]:
@@ -121,9 +107,9 @@ class Solution:
         return self._by_name(self._values, at)
 
     def bands(self, /, **at: ArrayLike) -> dict[str, Band]:
-        deviations = self._by_name(self._deviations, at)
+        sizes = self._by_name(self._deviations, at)
         return {
-            name: Band(value, value - NORMAL_95 * deviations[name], value + NORMAL_95 * deviations[name])
+            name: Band(value, value - NORMAL_95 * sizes[name], value + NORMAL_95 * sizes[name])
             for name, value in self.values(**at).items()
         }
 
@@ -132,10 +118,9 @@ class Solution:
 
     def _deviations(self, points: dict[str, Array]) -> Array:
         if not self._motion:
-            return self._states.deviations(points)
-        starts = range(0, max(len(points[self._motion.axis]), 1), _CHUNK)
-        chunks = ({name: own[first : first + _CHUNK] for name, own in points.items()} for first in starts)
-        return np.hstack([self._motion.deviations(self._states, own) for own in chunks])
+            return deviations(self._states, points)
+        parts = chunks(points, len(self.names) * self._states.directions)
+        return np.hstack([self._motion.deviations(self._states, own) for own in parts])
 
     def _unwrapped(self, by_name: Mapping[str, Any]) -> Any:
         return by_name[self.names[0]] if len(self.names) == 1 else by_name
@@ -147,16 +132,9 @@ class Solution:
         lows = {name: low for name, (low, _) in self.domain.items() if names}
         points, shape = flat_points({**lows, **at}, self.domain)
         region = self.region
-        for name, (low, high) in self.domain.items():
-            outside = np.abs(points[name] - np.clip(points[name], low, high)) > ROUNDING * (high - low) / 2
-            if outside.any() and name not in (
-                *self._states.periodic,
-                *(region.coordinates if region else ()),
-            ):
-                raise InputError(
-                    f"{name} = {points[name][outside][0]:g} is outside the solution's domain, "
-                    f"{low:g} to {high:g}. To reach it, widen [domain] and run again."
-                )
+        for name, ends in self.domain.items():
+            if name not in (*self._states.periodic, *(region.coordinates if region else ())):
+                require_inside(name, points[name], *ends)
         rows = compute(points)
         rows[np.ix_(np.isin(self.names, list(self._lacking), invert=True), self._outside(points))] = np.nan
         return {name: row.reshape(shape) for name, row in zip(self.names, rows, strict=True) if name in names}
@@ -168,9 +146,21 @@ class Solution:
         meta, arrays = self._states.pack()
         parts, facets = pack_parts(self._parts)
         motion, tracks = self._motion.pack() if self._motion else (None, {})
+        if self._kept:
+            (meta["estimates"], estimates), (meta["setup"], setup) = (
+                self._kept[0].pack(),
+                self._kept[1].pack(),
+            )
+            arrays |= estimates | setup
         return meta | {"lumped": self._lacking, "parts": parts, "motion": motion}, arrays | facets | tracks
 
     @classmethod
-    def unpack(cls, states: States, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Solution":
+    def unpack(
+        cls, states: SavedStates, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    ) -> "Solution":
         motion = meta.get("motion") and Motion.unpack(meta["motion"], arrays)
-        return cls(states, meta.get("lumped"), unpack_parts(meta.get("parts", ()), arrays), motion)
+        kept = meta.get("setup") and (
+            Estimates.unpack(meta["estimates"], arrays),
+            Setup.unpack(meta["setup"], arrays),
+        )
+        return cls(states, meta.get("lumped"), unpack_parts(meta.get("parts", ()), arrays), motion, kept)

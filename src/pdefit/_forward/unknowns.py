@@ -1,6 +1,6 @@
 """The parameters that all windows share: unknown constants, sensor offsets and functions' coefficients."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +37,15 @@ class Unknowns:
             spans[name] = slice(start, start + spline.size)
             start += spline.size
         return spans
+
+    def among(self, names: Collection[str]) -> tuple["Unknowns", np.ndarray]:
+        """Those of these names, and where their entries lie."""
+        own = [name for name in names if name in self.declared]
+        splines = {name: self.splines[name] for name in own if name in self.splines}
+        entries = [self.constants[name] for name in own if name not in splines]
+        entries += [n for name in splines for n in range(len(self.scale))[self.coefficients[name]]]
+        declared, magnitudes = {n: self.declared[n] for n in own}, {n: self.magnitudes[n] for n in own}
+        return Unknowns(declared, magnitudes, {}, splines), np.array(entries, int)
 
     def vector(self, by_name: Mapping[str, float], offsets: float | list[float]) -> Array:
         """One number per entry, from one per unknown."""
@@ -78,6 +87,9 @@ class Unknowns:
             self.vector({name: _start(u, self.magnitudes[name]) for name, u in self.declared.items()}, 0.0)
             / self.scale
         )
+
+
+NO_UNKNOWNS = Unknowns({}, {}, {}, {})
 
 
 def _start(unknown: Unknown, magnitude: float) -> float:

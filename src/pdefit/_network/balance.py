@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._forward.estimates import Estimates
 from .._forward.observations import Observations
 from .._notation import (
     WHERE,
@@ -50,6 +51,7 @@ class Extent:
     inside: Sequence[Mapping[str, Array]]  # the same within each material
     lengths: Mapping[str, float | None]  # over which a state may change by its spread; None if unknown
     inputs: Mapping[str, Callable[[Array, int], Array]]
+    held: Estimates | None = None  # functions that an earlier fit found
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ class _Balance:
     def is_known(self, expr: Expr) -> bool:
         return (
             all(state.name in self.measured and not state.by for state in find(expr, State))
-            and all(function.name in self.extent.inputs for function in find(expr, Function))
+            and all(own.name in self.extent.inputs or self.extent.held for own in find(expr, Function))
             and not any(isinstance(node, Parameter | Integral) for node in find(expr, Expr))
         )
 
@@ -176,8 +178,10 @@ class _Balance:
                 case Coordinate(name):
                     inside = self.extent.inside[self._material] if self._within else {}
                     return inside.get(name, self.extent.samples.get(name, np.ones(POLICY.samples)))
-                case Function(name, (argument,), (order,)):
+                case Function(name, (argument,), (order,)) if name in self.extent.inputs:
                     return self.extent.inputs[name](self.value(argument), order)
+                case Function(name, arguments, orders) if held := self.extent.held:
+                    return held.function(name, orders, np.broadcast_arrays(*map(self.value, arguments)))
             assert isinstance(node, State)
             return self.measured[node.name]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._optimize import Jacobian, Linear, Point, Recomputed
 from .._records import BYTES, Array
-from .network import gradients, total_gradient
+from .kernels import gradients, total_gradient
 from .residuals import Known, Networks, ResidualBlock
 
 

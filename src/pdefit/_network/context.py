@@ -35,6 +35,11 @@ class ExperimentContext:
     inputs: Mapping[str, Callable[[Array, int], Array]]
     devices: Devices
     layout: Layout | None = None
+    held: Array | None = None  # the unknowns, where the optimiser has none
+
+    def values(self, shared: Array) -> Array:
+        """In the user's units."""
+        return (shared if self.held is None else self.held) * self.unknowns.scale
 
     def patch_of(self, site: Site, home: int) -> int:
         """In which a site lies, for rows of the `home` patch."""
@@ -61,7 +66,7 @@ class ExperimentContext:
         unknowns, middles = self.unknowns, {axis.name: (axis.low + axis.high) / 2 for axis in axes}
         match node:
             case Parameter(name):
-                return unknowns.values(shared)[name]
+                return float(self.values(shared)[unknowns.constants[name]])
             case State(name):
                 return self.frame.centre[self.frame.states.index(name)]
             case Function(name, (argument,), (order,)) if name in self.inputs:
@@ -71,7 +76,7 @@ class ExperimentContext:
                     )
                 )
             case Function(name):
-                return float(shared[unknowns.coefficients[name]].mean() * unknowns.magnitudes[name])
+                return float(self.values(shared)[unknowns.coefficients[name]].mean())
         return middles.get(getattr(node, "name", ""), 0.0)
 
     def steepness(self, shared: Array) -> dict[str, Array]:

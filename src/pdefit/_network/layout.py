@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from .._errors import InputError, excerpt
+from .._forward.estimates import Estimates
 from .._forward.inputs import events, interpolants
 from .._forward.observations import Observations
 from .._forward.splines import Spline
-from .._forward.unknowns import Unknowns
+from .._forward.unknowns import NO_UNKNOWNS, Unknowns
 from .._notation import THINNEST, Call, Parameter, State, find, plain_state
 from .._policy import POLICY
-from .._problem import Unknown
+from .._problem import Unknown, lone_unknown
 from .._readings import Input, Run
 from .._records import Array
 from .axes import Axis
@@ -26,13 +27,15 @@ from .windows import Frame
 _MOST_COEFFICIENTS = 5000
 
 
-def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) -> tuple[list[Frame], Unknowns]:
+def lay_out(
+    runs: Sequence[Run], turns: Sequence[Array], windows: int | None, held: Estimates | None = None
+) -> tuple[list[Frame], Unknowns]:
     """`turns` holds, for each experiment, where its busiest sensor changes direction."""
     known = [plain_axes(run, {}) for run in runs]
     cuts = [_cuts(run, axes[-1], own, windows) for run, axes, own in zip(runs, known, turns, strict=True)]
     extents = [_extent(run, axes, len(own) + 1) for run, axes, own in zip(runs, known, cuts, strict=True)]
     cuts = [with_events(run, own) for run, own in zip(runs, cuts, strict=True)]
-    sizes = magnitudes(runs, extents)
+    sizes = magnitudes(runs, [replace(extent, held=held) for extent in extents])
     wedges = singular_parts([run.model for run in runs])
     frames = [
         Frame(
@@ -54,6 +57,8 @@ def lay_out(runs: Sequence[Run], turns: Sequence[Array], windows: int | None) ->
         replace(frame, axes=stretched(frame.axes, sudden_starts(run.model, frame)))
         for run, frame in zip(runs, frames, strict=True)
     ]
+    if held:
+        return frames, NO_UNKNOWNS
     declared = Observations(runs).declared
     for run, frame in zip(runs, frames, strict=True):
         _refuse_unknown_steps(run)
@@ -91,8 +96,10 @@ def _placed(run: Run, frame: Frame, declared: Mapping[str, Unknown]) -> dict[str
     """Unknown positions, kept inside the domain. A sensor starts from its middle, an edge far out."""
     placed, layout = {}, run.model.layout
     for end, start in zip(layout.tiling.ends, layout.reference, strict=True) if layout else ():
-        if isinstance(end, Parameter) and (own := declared[end.name]).guess is None and not own.prior:
-            placed[end.name] = replace(own, guess=start if own.min < start < own.max else None)
+        if (found := lone_unknown(end)) and (own := declared[found[0]]).guess is None and not own.prior:
+            placed[found[0]] = replace(
+                own, guess=start / found[1] if own.min < start / found[1] < own.max else None
+            )
     exprs = [
         *((c.expr, 1 - POLICY.corner_reach) for c in run.model.conditions),
         *((s.expr, 0.0) for s in run.series),
@@ -101,18 +108,17 @@ def _placed(run: Run, frame: Frame, declared: Mapping[str, Unknown]) -> dict[str
         (state, start) for expr, start in dict(exprs).items() for state in find(expr, State)
     ):
         for name, where in state.at:
-            if isinstance(where, Parameter):
-                axis, unknown = frame.axes[frame.coordinates.index(name)], declared[where.name]
-                low, high = max(unknown.min, axis.low), min(unknown.max, axis.high)
+            if found := lone_unknown(where):
+                label, scale = found
+                axis, unknown = frame.axes[frame.coordinates.index(name)], declared[label]
+                low, high = max(unknown.min, axis.low / scale), min(unknown.max, axis.high / scale)
                 guess = low + (high - low) * (1 + start) / 2 if unknown.guess is None else unknown.guess
                 if not low <= guess <= high or low == high:
                     raise InputError(
-                        f"The position '{where.name}' must lie in the domain, {name} from {axis.low:g} to "
+                        f"The position '{label}' must lie in the domain, {name} from {axis.low:g} to "
                         f"{axis.high:g}. Widen [domain], or correct its guess, min and max."
                     )
-                placed[where.name] = replace(
-                    unknown, min=low, max=high, guess=None if unknown.prior else guess
-                )
+                placed[label] = replace(unknown, min=low, max=high, guess=None if unknown.prior else guess)
     return placed
 
 

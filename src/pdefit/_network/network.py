@@ -1,7 +1,7 @@
 """The tanh network, which carries its derivatives through the layers in one forward pass.
 
-A jet is an array with its derivatives. Points run along the last axis of every array, so that XLA vectorises
-over them and the Jacobian comes out weights-by-rows.
+A jet is an array with its derivatives. Points run along the last axis of every array, so that loops vectorise
+over them and the Jacobian comes out weights-by-rows. The same source runs on NumPy and, compiled, on JAX.
 """
 
 import itertools
@@ -9,18 +9,18 @@ import math
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from .._policy import POLICY
 from .._records import Array
 
+Tensor = Any  # an array of NumPy or of JAX
 Order = tuple[int, ...]  # how many times each coordinate is differentiated by
 # Stacked only at a kernel's ends: slicing a stack in every layer makes XLA's loops up to six times slower.
-Jet = dict[Order, jax.Array]
+Jet = dict[Order, Tensor]
 
 
 def lower_orders(order: Order) -> Iterator[Order]:
@@ -36,24 +36,24 @@ def _less(order: Order, low: Order) -> Order:
     return tuple(map(operator.sub, order, low))
 
 
-def _total(parts: Iterable[jax.Array]) -> jax.Array:
+def _total(parts: Iterable[Tensor]) -> Tensor:
     return reduce(operator.add, parts)
 
 
-def _leibniz(a: jax.Array, b: jax.Array, order: Order, low: Order) -> jax.Array:
+def _leibniz(a: Tensor, b: Tensor, order: Order, low: Order) -> Tensor:
     """One summand of a product's derivative."""
     times = math.prod(map(math.comb, order, low))
     return a * b if times == 1 else times * a * b
 
 
-def _product(a: Jet, b: Jet, order: Order) -> jax.Array:
+def _product(a: Jet, b: Jet, order: Order) -> Tensor:
     return _total(_leibniz(a[low], b[_less(order, low)], order, low) for low in lower_orders(order))
 
 
 def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
     """h = tanh z and its slope s, from h' = s z' and s = 1 - h²."""
     zero, *orders = z
-    h = {zero: jnp.tanh(z[zero])}
+    h = {zero: z[zero].__array_namespace__().tanh(z[zero])}
     s = {zero: 1 - h[zero] * h[zero]}
     for order in orders:
         axis = next(i for i, n in enumerate(order) if n)
@@ -88,7 +88,7 @@ class Network:
     def size(self) -> int:
         return sum(map(math.prod, self.shapes))
 
-    def layers(self, weights: Array | jax.Array) -> list:
+    def layers(self, weights: Tensor) -> list:
         ends = list(itertools.accumulate(map(math.prod, self.shapes), initial=0))
         return [
             weights[a:b].reshape(s) for (a, b), s in zip(itertools.pairwise(ends), self.shapes, strict=True)
@@ -113,8 +113,8 @@ class Network:
         return fresh
 
     def forward(
-        self, weights: jax.Array, features: jax.Array, orders: tuple[Order, ...]
-    ) -> tuple[jax.Array, list[Jet], list[Jet]]:
+        self, weights: Tensor, features: Tensor, orders: tuple[Order, ...]
+    ) -> tuple[Tensor, list[Jet], list[Jet]]:
         """The outputs' jet [order, state, point], the jet that enters each layer, and each tanh's slope."""
         entering, slopes = [dict(zip(orders, features, strict=True))], []
         *hidden, last = self.layers(weights)
@@ -122,22 +122,26 @@ class Network:
             h, s = _tanh_jet(_affine(layer, entering[-1]))
             entering.append(h)
             slopes.append(s)
-        return jnp.stack(list(_affine(last, entering[-1]).values())), entering, slopes
+        return _stacked(_affine(last, entering[-1])), entering, slopes
 
 
-def _affine(layer: jax.Array, h: Jet) -> Jet:
+def _stacked(jet: Jet) -> Tensor:
+    parts = list(jet.values())
+    return parts[0].__array_namespace__().stack(parts)
+
+
+def _affine(layer: Tensor, h: Jet) -> Jet:
     matrix, bias = layer[:, :-1], layer[:, -1:]
     return {order: matrix @ part if any(order) else matrix @ part + bias for order, part in h.items()}
 
 
-@partial(jax.jit, static_argnums=(0, 1))
 def jets(
     network: Network,
     orders: tuple[Order, ...],
-    weights: jax.Array,
-    correction: jax.Array | None,
-    features: jax.Array,
-) -> jax.Array:
+    weights: Tensor,
+    correction: Tensor | None,
+    features: Tensor,
+) -> Tensor:
     """The outputs' jet, plus its first-order change along `correction`."""
     outputs, entering, slopes = network.forward(weights, features, orders)
     if correction is None:
@@ -148,29 +152,21 @@ def jets(
     for layer, change, h, s in zip(layers[1:], changes[1:], entering[1:], slopes, strict=True):
         matrix, own = layer[:, :-1], _affine(change, h)
         dz = {order: matrix @ _product(s, dz, order) + own[order] for order in orders}
-    return outputs + jnp.stack(list(dz.values()))
+    return outputs + _stacked(dz)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
 def gradients(
-    network: Network, orders: tuple[Order, ...], weights: jax.Array, features: jax.Array, mix: jax.Array
-) -> jax.Array:
+    network: Network, orders: tuple[Order, ...], weights: Tensor, features: Tensor, mix: Tensor
+) -> Tensor:
     """For each point, the gradient by the weights of sum(mix * jet): [weight, point]."""
     _, entering, slopes = network.forward(weights, features, orders)
+    xp = mix.__array_namespace__()
     z, count, parts = dict(zip(orders, mix, strict=True)), features.shape[-1], []
     for layer in reversed(network.layers(weights)):
-        h = {o: jnp.vstack([part, np.full(count, float(not any(o)))]) for o, part in entering.pop().items()}
+        h = {o: xp.vstack([part, np.full(count, float(not any(o)))]) for o, part in entering.pop().items()}
         # Written out, the sum over orders fuses into one loop; as a batched product it is far slower.
         parts.append(_total(z[order][:, None] * h[order][None] for order in orders).reshape(-1, count))
         if slopes:
             back = layer[:, :-1].T
             z = _before_tanh({order: back @ part for order, part in z.items()}, slopes.pop())
-    return jnp.concatenate(parts[::-1])
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def total_gradient(
-    network: Network, orders: tuple[Order, ...], weights: jax.Array, features: jax.Array, mix: jax.Array
-) -> jax.Array:
-    """The sum of `gradients` over the points, at a fraction of the cost."""
-    return jax.grad(lambda w: jnp.sum(mix * network.forward(w, features, orders)[0]))(weights)
+    return xp.concat(parts[::-1])

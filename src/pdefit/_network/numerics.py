@@ -13,7 +13,8 @@ from .._errors import InputError
 from .._optimize import BATCH, Devices, Host, Mesh
 from .._policy import POLICY
 from .._problem import Settings
-from .network import Network, Order, gradients, jets
+from .kernels import gradients, jets
+from .network import Network, Order
 
 
 def chosen_devices(setting: str, network: Network) -> Devices:

@@ -23,8 +23,8 @@ from .._notation import terms as summands
 from .._records import Array
 from .context import ExperimentContext
 from .formula import OFFSET, Formula, Site, follows_states, moves
-from .network import jets
-from .windows import batched, feature_jet
+from .kernels import jets
+from .windows import feature_jet
 
 Kind = Literal["data", "equations", "conditions", "links"]
 Known = dict[Expr, Any]
@@ -86,7 +86,7 @@ class ResidualBlock:
     def evaluated(self, networks: Networks, shared: Array) -> list[Known]:
         """Each term's table of node values."""
         context, frame = self.context, self.context.frame
-        values = shared * context.unknowns.scale
+        values = context.values(shared)
         tables = [
             columns | self._unknowns(term, values)
             for term, columns in zip(self.terms, self._columns, strict=True)
@@ -217,7 +217,7 @@ class ResidualBlock:
         return largest
 
     def _evaluators(self, shared: Array, tables: list[Known]) -> list[Callable[[Expr], Any]]:
-        values = shared * self.context.unknowns.scale
+        values = self.context.values(shared)
         return [
             partial(evaluate, known=table, leaf=partial(self._function, n, table, values))
             for n, table in enumerate(tables)
@@ -249,7 +249,7 @@ class ResidualBlock:
         }
 
     def _batched(self, array: Array) -> list[Any]:
-        return list(map(self.context.devices.placed, batched(array, self._width)))
+        return list(map(self.context.devices.placed, _in_batches(array, self._width)))
 
     def _features(self, slot: _Slot, tables: list[Known]) -> list[Any]:
         if slot.features is not None:
@@ -278,6 +278,16 @@ class ResidualBlock:
             if not find(node, State) and not find(node, Parameter):
                 self._designs[n, node] = design
         return design
+
+
+def _in_batches(array: Array, width: int) -> Array:
+    """[..., point] as [batch, ..., width], padded with zeros."""
+    *lead, count = array.shape
+    padded = np.zeros((-(-count // width), *lead, width))
+    for n, batch in enumerate(padded):
+        part = array[..., n * width : (n + 1) * width]
+        batch[..., : part.shape[-1]] = part
+    return padded
 
 
 def blocks_of(context: ExperimentContext, home: int, terms: Iterable[Term]) -> list[ResidualBlock]:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._optimize import BATCH
 from .._records import Array
 from .._region import Region
 from .._region.parts import pack_parts, unpack_parts
 from .._region.wedges import Wedge
 from .axes import Axis
-from .network import Network, gradients, jets
-from .numerics import engine_numerics
-from .windows import Frame, batched, feature_jet
+from .network import Network, Order, closure, gradients, jets
+from .windows import Frame, feature_jet
+
+_BATCH = 1024  # points, whose layers still fit in a processor's cache
 
 
 @dataclass(frozen=True)
@@ -44,55 +44,48 @@ class Trained:
     def region(self) -> Region | None:
         return self.frame.region
 
-    @engine_numerics()
-    def values(self, points: Mapping[str, Array]) -> Array:
-        """[state, point]."""
-        outputs = np.empty((len(self.frame.states), len(points[self.frame.coordinates[0]])))
-        for patch, states, rows, features in self._batches(points):
-            jet = jets(self.network, self._orders, self.weights[patch], self.correction[patch], features)
-            outputs[np.array(states)[:, None], rows] = np.asarray(jet)[0, states, : len(rows)]
-        return np.array(self.frame.centre)[:, None] + np.array(self.frame.spread)[:, None] * outputs
+    @property
+    def directions(self) -> int:
+        return self.covariance_factor.shape[1]
 
-    @engine_numerics()
-    def deviations(self, points: Mapping[str, Array]) -> Array:
-        """The standard deviation of `values`."""
-        deviations = np.empty((len(self.names), len(points[self.frame.coordinates[0]])))
-        for state, rows, changes in self._changes(points):
-            deviations[state, rows] = np.linalg.norm(changes, axis=0)
-        return deviations
+    def values(
+        self, points: Mapping[str, Array], by: tuple[str, ...] = (), material: int | None = None
+    ) -> Array:
+        frame, orders = self.frame, closure([self.frame.order(by)])
+        outputs = np.empty((len(frame.states), len(points[frame.coordinates[0]])))
+        for patch, states, rows, features in self._batches(points, orders, material):
+            jet = jets(self.network, orders, self.weights[patch], self.correction[patch], features)
+            outputs[np.array(states)[:, None], rows] = jet[-1, states]
+        return np.array(frame.centre)[:, None] * (not by) + np.array(frame.spread)[:, None] * outputs
 
-    @engine_numerics()
-    def changes(self, points: Mapping[str, Array]) -> Array:
-        shape = len(self.names), len(points[self.frame.coordinates[0]]), self.covariance_factor.shape[1]
-        found = np.empty(shape)
-        for state, rows, changes in self._changes(points):
-            found[state, rows] = changes.T
+    def changes(
+        self, points: Mapping[str, Array], by: tuple[str, ...] = (), material: int | None = None
+    ) -> Array:
+        frame, orders = self.frame, closure([self.frame.order(by)])
+        found = np.empty((len(self.names), len(points[frame.coordinates[0]]), self.directions))
+        for patch, states, rows, features in self._batches(points, orders, material):
+            for state in states:
+                mix = np.zeros((len(orders), len(self.names), len(rows)))
+                mix[-1, state] = frame.spread[state]
+                slopes = gradients(self.network, orders, self.weights[patch], features, mix)
+                found[state, rows] = (self.covariance_factor[patch] @ slopes).T
         return found
 
-    def _changes(self, points: Mapping[str, Array]) -> Iterator[tuple[int, np.ndarray, Array]]:
-        mixes = np.diag(self.frame.spread)[:, None, :, None] * np.ones(BATCH)
-        for patch, states, rows, features in self._batches(points):
-            for state in states:
-                slopes = gradients(self.network, self._orders, self.weights[patch], features, mixes[state])
-                yield state, rows, self.covariance_factor[patch] @ np.asarray(slopes)[:, : len(rows)]
-
-    @property
-    def _orders(self) -> tuple[tuple[int, ...], ...]:
-        return (self.frame.order(()),)
-
-    def _batches(self, points: Mapping[str, Array]) -> Iterator[tuple[int, list[int], np.ndarray, Array]]:
+    def _batches(
+        self, points: Mapping[str, Array], orders: tuple[Order, ...], material: int | None
+    ) -> Iterator[tuple[int, list[int], np.ndarray, Array]]:
         """A state is taken at the first material's low end of each coordinate that it lacks."""
         frame, count = self.frame, len(points[self.frame.coordinates[0]])
         lacking = frame.lacking or ((),) * len(frame.states)
         for absent in dict.fromkeys(lacking):
             states = [n for n, own in enumerate(lacking) if own == absent]
             at = {**points, **{a.name: np.full(count, a.low) for a in frame.boxes[0] if a.name in absent}}
-            for patch, rows in enumerate(frame.assign(at, count, not absent)):
-                if len(rows):
-                    own = {name: column[rows] for name, column in at.items()}
-                    jet = feature_jet(frame.patches[patch], self._orders, own, frame.wedges)
-                    for n, features in enumerate(batched(jet)):
-                        yield patch, states, rows[n * BATCH : (n + 1) * BATCH], features
+            shift = 0 if absent else material or 0
+            for patch, rows in enumerate(frame.assign(at, count, not absent and material is None), shift):
+                for first in range(0, len(rows), _BATCH):
+                    own = rows[first : first + _BATCH]
+                    columns = {name: column[own] for name, column in at.items()}
+                    yield patch, states, own, feature_jet(frame.patches[patch], orders, columns, frame.wedges)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays = {"weights": self.weights, "correction": self.correction, "doubt": self.covariance_factor}

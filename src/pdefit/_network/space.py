@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .._forward import Observations
+from .._forward.estimates import Estimates
 from .._forward.inputs import interpolants
 from .._forward.unknowns import Unknowns
 from .._optimize import Devices, Point
@@ -32,6 +33,7 @@ class TrialSpace:
     hidden: tuple[int, ...]
     unknowns: Unknowns
     hardware: str = "auto"  # the setting `devices`
+    held: Estimates | None = None  # unknowns that an earlier fit found, and no optimiser sees
 
     @cached_property
     def network(self) -> Network:
@@ -62,10 +64,11 @@ class TrialSpace:
                 groups.start,
                 self.network,
                 orders,
-                self.unknowns,
+                (self.held or self).unknowns,
                 interpolants(run),
                 self.devices,
                 run.model.layout,
+                self.held.values if self.held else None,
             )
             for run, frame, groups in zip(self.runs, self.frames, self.groups, strict=True)
         ]

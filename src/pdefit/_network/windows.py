@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 
 from .._errors import InputError
-from .._optimize import BATCH
 from .._records import Array
 from .._region import Part, Region
 from .._region.parts import locate
@@ -94,13 +93,3 @@ def feature_jet(
         first += axis.width
     named = [{axis.name: n for axis, n in zip(axes, order, strict=True)} for order in orders]
     return np.hstack([jet, *([wedge.features(points, order) for order in named] for wedge in wedges)])
-
-
-def batched(array: Array, width: int = BATCH) -> Array:
-    """[..., point] as [batch, ..., width], padded with zeros."""
-    *lead, count = array.shape
-    padded = np.zeros((-(-count // width), *lead, width))
-    for n, batch in enumerate(padded):
-        part = array[..., n * width : (n + 1) * width]
-        batch[..., : part.shape[-1]] = part
-    return padded

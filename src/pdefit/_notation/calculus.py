@@ -18,6 +18,7 @@ from .tree import (
     Number,
     Power,
     Product,
+    Search,
     State,
     Sum,
     add,
@@ -152,7 +153,7 @@ def fix(expr: Expr, position: Mapping[str, Expr]) -> Expr:
                 own = {**position, **{name: fix(place, position) for name, place in at}}
                 placed = tuple(sorted(item for item in own.items() if item[0] != "t"))
                 return by_material(tuple(fix(option, position) for option in options), placed)
-            case Integral(body, coordinate):
+            case Integral(body, coordinate) | Search(body, coordinate):
                 return node.rebuilt((fix(body, {k: v for k, v in position.items() if k != coordinate}),))
         return None
 

@@ -26,6 +26,7 @@ from .tree import (
     Number,
     Parameter,
     Product,
+    Search,
     State,
     add,
     by_material,
@@ -42,6 +43,7 @@ MAX_ORDER = 4
 MAX_NODES = 100_000
 _MAX_WORK = 5 * MAX_NODES  # nodes handled on the way, which bounds the time that a refusal takes
 _OPERATORS = ("diff", "mean", "integral", "lap", "div", "grad")
+SEARCHES = ("highest", "lowest", "when")
 RESERVED = frozenset({*BUILT_IN, *_OPERATORS, "inf"})
 
 
@@ -57,6 +59,7 @@ class Scope:
     tables: tuple[str, ...] = ()  # functions of one argument
     properties: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a text for each material
     moves: bool = False  # whether an edge or a joint does, so that a position may change in time
+    searches: bool = False  # whether highest(), lowest() and when() may be used, as they may after a fit
 
 
 class Parsed(NamedTuple):
@@ -161,6 +164,8 @@ class _Builder:
                 return self.impulse(self.build(argument))
             case ast.Call(ast.Name("jump"), arguments, keywords) if not self.declares("jump"):
                 return self.jump(arguments, keywords)
+            case ast.Call(ast.Name(name), arguments, []) if name in SEARCHES and not self.declares(name):
+                return self.search(name, arguments)
             case ast.Call(ast.Name(name), arguments, []) if name in RESERVED:
                 return self.call(name, arguments)
             case ast.Call(ast.Name(name), arguments, keywords) if self.scope.region and (
@@ -188,6 +193,22 @@ class _Builder:
         body = self.build(arguments[0])
         upper, lower = (self.at(fix(body, {SIDE: side}), keywords) for side in (ONE, MINUS_ONE))
         return subtract(upper, lower)
+
+    def search(self, name: str, arguments: list[ast.expr]) -> Expr:
+        if not self.scope.searches:
+            raise self.error(f"{name}() belongs in [derived] and in --read, and not in what is fitted.")
+        match name, arguments:
+            case "when", [ast.Compare(left, [_], [right]), *along] if len(along) < 2:
+                body = subtract(self.build(left), self.build(right))
+            case "highest" | "lowest", [tree, *along] if len(along) == 1:
+                body = self.build(tree)
+            case _:
+                example = "u(x=0) = 60" if name == "when" else "u(x=0), t"
+                raise self.error(f"'{name}' has the wrong arguments. Write it as {name}({example}).")
+        coordinate = self.coordinate(along[0]) if along else self.scope.coordinates[-1]
+        if not free_coordinates(body, (coordinate,)):
+            raise self.error(f"{name}() runs along {coordinate}, but what it holds does not vary along that.")
+        return Search(body, coordinate, name)
 
     def impulse(self, argument: Expr) -> Expr:
         time = self.scope.coordinates[-1] if len(self.scope.coordinates) == 1 else "t"
@@ -261,6 +282,8 @@ class _Builder:
             raise self.error(
                 f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
             )
+        if find(expr, Search):
+            raise self.error("highest(), lowest() and when() cannot be differentiated. Do that inside them.")
         jumps = [call.arguments[0] for call in find(expr, Call) if call.name == "step"]
         for coordinate in coordinates:
             if any(free_coordinates(jump, (coordinate,)) for jump in jumps):
@@ -352,6 +375,8 @@ class _Builder:
                     )
                 low, high = self.scope.ranges[coordinate]
                 total = Integral(self.build(body), coordinate, low, high)
+                if find(total, Search):
+                    raise self.error(f"{name}() cannot hold highest(), lowest() or when().")
                 return multiply(Number(1 / (high - low)), total) if name == "mean" else total
             case "lap", [body]:
                 expr = self.build(body)

@@ -31,7 +31,7 @@ def sides(text: str) -> tuple[ast.expr, ...]:
     # Python sees placeholders, so that `lambda` is a name and letters are not normalised.
     names: list[str] = []
     pieces: list[list[str]] = [[]]
-    depth = 0
+    callers: list[str] = []  # the name before each open bracket
     previous = ""
     for token in _TOKEN.finditer(text.translate(_TYPESET)):
         word, kind = token.group(), token.lastgroup
@@ -45,10 +45,13 @@ def sides(text: str) -> tuple[ast.expr, ...]:
         after_value = previous in ("number", "name", ")")
         if after_value and (kind != "sign" or (word == "(" and previous != "name")):
             raise InputError(f"{place}: an operator is missing before '{word}'. Write a product with '*'.")
-        depth += (word == "(") - (word == ")")
-        if depth < 0:
+        if word == ")" and not callers:
             raise InputError(f"{place}: this ')' closes nothing. Remove it or add its '('.")
-        if depth > MAX_NESTING:
+        if word == "(":
+            callers.append(names[-1] if previous == "name" else "")
+        elif word == ")":
+            callers.pop()
+        if len(callers) > MAX_NESTING:
             raise too_deep(text)
         previous = word if kind == "sign" else str(kind)
         if kind == "name":
@@ -56,11 +59,13 @@ def sides(text: str) -> tuple[ast.expr, ...]:
             word = f"n{len(names) - 1}"
         elif kind == "number":
             word = repr(float(word)).replace("inf", "1e999")
-        if word == "=" and depth == 0:
+        if word == "=" and not callers:
             pieces.append([])
+        elif word == "=" and callers[-1] == "when":
+            pieces[-1].append("==")
         else:
             pieces[-1].append("**" if word == "^" else word)
-    if depth:
+    if callers:
         raise InputError(f"In {excerpt(text)}: a '(' is never closed. Add its ')'.")
     try:
         trees = tuple(ast.parse(" ".join(piece), mode="eval").body for piece in pieces)

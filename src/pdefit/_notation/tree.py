@@ -164,6 +164,22 @@ class Integral(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Search(Expr):
+    """Along a coordinate: the body's `highest` or `lowest` value, or `when` it is first zero."""
+
+    body: Expr
+    coordinate: str
+    kind: str
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return (self.body,)
+
+    def rebuilt(self, children: tuple[Expr, ...]) -> Expr:
+        return replace(self, body=children[0])
+
+
+@dataclass(frozen=True, eq=False)
 class ByMaterial(Expr):
     """A value for each material, in the order declared. No solver meets one."""
 

@@ -1,5 +1,6 @@
 """What the user states: plain, checked, immutable values."""
 
+from .changes import Changes
 from .completeness import (
     conditions_along,
     free_edges,
@@ -9,18 +10,20 @@ from .completeness import (
     require_forward,
     require_values,
     starts_needed,
+    unstated_starts,
 )
 from .file import read_problem
 from .joints import laid_out
 from .layout import Layout
 from .materials import Contact
-from .model import Model, Relation, Sensor, given_value
+from .model import Model, Relation, Sensor, given_value, lone_unknown
 from .parts import Column, Data, Experiment, Lookup, Settings, Unknown
 from .problem import Problem, declared_name
 from .sampling import MAX_VALUES, sample_points, sample_reads
 
 __all__ = [
     "MAX_VALUES",
+    "Changes",
     "Column",
     "Contact",
     "Data",
@@ -39,6 +42,7 @@ __all__ = [
     "given_value",
     "is_singular",
     "laid_out",
+    "lone_unknown",
     "orders",
     "read_problem",
     "require_conditions",
@@ -47,4 +51,5 @@ __all__ = [
     "sample_points",
     "sample_reads",
     "starts_needed",
+    "unstated_starts",
 ]

@@ -68,6 +68,22 @@ def starts_needed(model: Model, time: str) -> dict[str, int]:
     }
 
 
+def unstated_starts(model: Model) -> list[State]:
+    """The states and rates whose values at the start are needed, and not given."""
+    time = model.coordinates[-1]
+    needed, stated = starts_needed(model, time), conditions_along(model, time)
+    # Along space, an equation of higher order has growing solutions, which no shooting can hold.
+    evolves = time == "t" or (len(model.coordinates) == 1 and max(needed.values()) == 1)
+    if not evolves or time in model.periodic or len(stated) >= sum(needed.values()):
+        return []
+    given = {model.state(state.name, *state.by) for own in stated for state in find(own.expr, State)}
+    # A pressure ties the velocities together, which are still started one by one.
+    highest = dict(zip(model.states, _order_table(model, time).max(axis=0), strict=True))
+    needed = highest if len(model.coordinates) > 2 else needed
+    wanted = (model.state(name, *(time,) * k) for name, order in needed.items() for k in range(order))
+    return [state for state in wanted if state not in given]
+
+
 def orders(model: Model, coordinate: str) -> dict[str, tuple[int, Relation]]:
     """Each state's order along a coordinate, with the equation that sets it.
 

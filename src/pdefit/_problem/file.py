@@ -22,25 +22,17 @@ def read_problem(path: str | PathLike[str]) -> Problem:
     if not isinstance(path, str | PathLike):
         raise check.refuse("The problem", path, "a Problem, or the path of a problem file")
     path = Path(path)
-    entries = _entries(path)
+    entries = toml_entries(path)
     check.known_keys(entries, [key.name for key in dataclasses.fields(Problem)], str(path))
-    _refuse_misplaced(entries, path)
     if "equations" not in entries:
         raise InputError(f'{path} has no equations. Add, at its top: equations = ["u_t = kappa*u_xx"]')
-    data = entries.get("data", [])
-    entries["data"] = [
-        {"file": e} if isinstance(e, str) else e for e in (data if isinstance(data, list) else [data])
-    ]
     try:
         if "mesh" in check.table(entries.get("region", {}), "[region]"):
             entries["region"]["mesh"] = path.parent / check.text(entries["region"]["mesh"], "[region]: mesh")
         for name, entry in check.table(entries.get("tables", {}), "[tables]").items():
             if "file" in check.table(entry, f"The table '{name}'"):
                 entry["file"] = path.parent / check.text(entry["file"], f"The table '{name}': file")
-        for n, entry in enumerate(entries["data"], 1):
-            if "file" in check.table(entry, f"[[data]] entry {n}"):
-                entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")
-            entries["data"][n - 1] = check.build(Data, entry, f"[[data]] entry {n}")
+        entries["data"] = located_data(entries, path)
         if "checkpoint" in (settings := check.table(entries.get("settings", {}), "[settings]")):
             place = os.path.join(path.parent, check.text(settings["checkpoint"], "[settings]: checkpoint"))
             entries["settings"] = {**settings, "checkpoint": place}
@@ -51,7 +43,18 @@ def read_problem(path: str | PathLike[str]) -> Problem:
         raise InputError(f"{path} nests its tables too deeply. Check its dotted keys.") from None
 
 
-def _entries(path: Path) -> dict[str, Any]:
+def located_data(entries: Mapping[str, Any], path: Path) -> list[Data]:
+    """The [[data]] entries of a file, with their paths relative to it."""
+    data, found = entries.get("data", []), []
+    for n, entry in enumerate(data if isinstance(data, list) else [data], 1):
+        entry = check.table({"file": entry} if isinstance(entry, str) else entry, f"[[data]] entry {n}")
+        if "file" in entry:
+            entry["file"] = path.parent / check.text(entry["file"], f"[[data]] entry {n}: file")
+        found.append(check.build(Data, entry, f"[[data]] entry {n}"))
+    return found
+
+
+def toml_entries(path: Path) -> dict[str, Any]:
     import tomllib  # 2 ms that a fit with no problem file is spared
 
     text = ""
@@ -61,7 +64,9 @@ def _entries(path: Path) -> dict[str, Any]:
                 f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a problem file. Is it the data?"
             )
         text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        entries = tomllib.loads(text)
+        _refuse_misplaced(entries, path)
+        return entries
     except InputError:
         raise
     except OSError as error:

@@ -40,7 +40,7 @@ from .completeness import orders
 from .fluxes import Flux, flux_of
 from .layout import Layout, Position
 from .materials import same_place
-from .model import Model, Relation, given_value
+from .model import Model, Relation, given_value, lone_unknown
 from .parts import Unknown
 
 
@@ -278,12 +278,14 @@ def _between_neighbours(model: Model, layout: Layout) -> dict[str, Unknown]:
     """An unknown end lies between the known ones."""
     bounded = {}
     for k, end in enumerate(layout.tiling.ends):
-        if isinstance(end, Parameter):
-            own, known = model.unknowns[end.name], [getattr(e, "value", math.nan) for e in layout.tiling.ends]
+        if found := lone_unknown(end):
+            name, scale = found
+            own, known = (
+                model.unknowns[name],
+                [getattr(e, "value", math.nan) / scale for e in layout.tiling.ends],
+            )
             low, high = np.nanmax([own.min, *known[:k]]), np.nanmin([own.max, *known[k:]])
             if not low < high or not (own.guess is None or low <= own.guess <= high):
-                raise InputError(
-                    f"'{end.name}' must lie between its neighbours. Correct its guess, min and max."
-                )
-            bounded[end.name] = replace(own, min=float(low), max=float(high))
+                raise InputError(f"'{name}' must lie between its neighbours. Correct its guess, min and max.")
+            bounded[name] = replace(own, min=float(low), max=float(high))
     return bounded

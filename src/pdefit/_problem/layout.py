@@ -52,6 +52,7 @@ _UNPLACED = (
 class Layout:
     tiling: Tiling
     reference: tuple[float, ...] = ()  # where the layers' ends lie for the solvers
+    seen: tuple[float, ...] = ()  # the reach of the readings, from which that was chosen
     born: frozenset[int] = frozenset()  # the layers that start with no thickness
     # For each state that diffuses, by material: the factor of its slope in the flux.
     conductivities: Mapping[str, tuple[Expr, ...]] = field(default_factory=dict)
@@ -69,7 +70,8 @@ class Layout:
         last = len(tiling.ends) - 1
         anchors = {0: min(finite.values()) - span, last: max(finite.values()) + span, **finite}
         spaced = np.interp(range(last + 1), sorted(anchors), [anchors[n] for n in sorted(anchors)])
-        return cls(tiling, tuple(known.get(n, float(place)) for n, place in enumerate(spaced)))
+        reference = tuple(known.get(n, float(place)) for n, place in enumerate(spaced))
+        return cls(tiling, reference, (min(seen), max(seen)) if seen else ())
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from .._notation import (
     Number,
     Parameter,
     Parsed,
+    Product,
     Scope,
     State,
     find,
@@ -36,6 +37,7 @@ from .parts import Unknown
 
 if TYPE_CHECKING:
     from .._region import Patch, Region
+    from .._units import Analysis
     from .layout import Layout
 
 
@@ -76,6 +78,7 @@ class Model:
     scope: Scope
     region: "Region | None" = None  # `domain` then holds the box around it
     layout: "Layout | None" = None  # of materials and moving edges
+    units: "Analysis | None" = None  # with [units], by which columns are converted
 
     @property
     def lumped(self) -> dict[str, set[str]]:
@@ -119,10 +122,50 @@ class Model:
             return Sensor(expr, {}, free)
         return Sensor(release(expr, known), {name: where.value for name, where in known.items()}, free)
 
+    def question(
+        self, text: str, domain: Mapping[str, tuple[float, float]], derived: Mapping[str, str]
+    ) -> Expr:
+        """Parse what is asked of a solution. Integrals run over the `domain` where the problem gives none."""
+        scope, mapped = self.scope, self.layout and self.layout.mapped and self.layout.tiling.axis
+        bounded = (
+            name for name in domain if name != mapped and all(map(math.isfinite, self.positions(name)))
+        )
+        ranges = {**scope.ranges, **{name: domain[name] for name in bounded}}
+        own = {
+            name: text
+            for name, text in derived.items()
+            if name not in (*scope.properties, *scope.coordinates)
+        }
+        scope = replace(scope, ranges=ranges, definitions={**own, **scope.definitions}, searches=True)
+        parsed = parse(text, scope)
+        if needs_boundary(parsed, scope) or impulses(parsed.expr):
+            raise InputError(
+                f"In {excerpt(text)}: a boundary, its normal and delta() belong in conditions and equations. "
+                "Give a position, and a derivative along a coordinate."
+            )
+        return _placed(parsed.expr, [name for name in self.coordinates if name != "t"])
+
     def positions(self, coordinate: str) -> list[float]:
         """The known places, infinite ones too, at which equations and conditions fix a coordinate."""
         places = (p.get(coordinate) for r in (*self.equations, *self.conditions) for p in r.positions)
         return [place.value for place in places if isinstance(place, Number)]
+
+
+def _placed(expr: Expr, space: Sequence[str]) -> Expr:
+    """As in a condition, the position in `-k*T_x(x=0)` is that of `k` too."""
+
+    def rule(node: Expr) -> Expr | None:
+        position = {}
+        for name in space:
+            places = {dict(own.at).get(name) for own in find(node, State) if name not in lacks(own)}
+            if len(places) == 1 and (place := places.pop()):
+                position[name] = place
+        if not position or isinstance(node, State):
+            return None
+        fixed = fix(node, position)
+        return fixed.rebuilt(tuple(_placed(child, space) for child in fixed.children))
+
+    return rewrite(expr, rule)
 
 
 def release(expr: Expr, position: Mapping[str, Expr]) -> Expr:
@@ -135,6 +178,16 @@ def release(expr: Expr, position: Mapping[str, Expr]) -> Expr:
         return kept.rebuilt(tuple(release(child, position) for child in kept.children))
 
     return rewrite(expr, rule)
+
+
+def lone_unknown(expr: Expr) -> tuple[str, float] | None:
+    """For a place that is an unknown constant: its name, and the size of its unit."""
+    match expr:
+        case Parameter(name):
+            return name, 1.0
+        case Product((Number(scale), Parameter(name))) if scale > 0:
+            return name, scale
+    return None
 
 
 def plain_names(text: str) -> str:

@@ -25,6 +25,7 @@ class Unknown:
     of: Sequence[str] = ()
     resolution: int | None = None  # a function's intervals per argument
     smoothness: float | None = None  # a function's correlation length, as a share of each argument's range
+    unit: str | None = None  # in which it is reported, and its guess, bounds and prior are given
 
     def __post_init__(self) -> None:
         low, high = check.number(self.min, "min", finite=False), check.number(self.max, "max", finite=False)
@@ -35,6 +36,8 @@ class Unknown:
         check.assign(
             self, min=low, max=high, each=check.flag(self.each, "each"), of=check.texts(self.of, "of")
         )
+        if self.unit is not None:
+            check.text(self.unit, "unit")
         if self.guess is not None:
             guess = check.number(self.guess, "guess")
             if not low <= guess <= high:
@@ -81,11 +84,14 @@ class Column:
     limits: tuple[float, float] | None = None  # a reading at or past one says only that
     window: float | None = None  # the time over which a reading is the mean, and which ends at it
     between: str = "smooth"  # of an input: or "hold", or "impulses"
+    unit: str | None = None  # in place of the header's
 
     def __post_init__(self) -> None:
         if (self.reads is None) == (self.input is None):
             raise InputError('give either reads, as in reads = "u(x=0.1)", or input, as in input = "I".')
         check.text(self.reads or self.input, "reads or input")
+        if self.unit is not None:
+            check.text(self.unit, "unit")
         check.choice(self.noise, "noise", "absolute", "relative", "counts")
         check.choice(self.between, "between", "smooth", "hold", "impulses")
         at = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import InputError, excerpt, suggestion
 from .._notation import (
@@ -17,13 +17,17 @@ from .._notation import (
     Parameter,
     Scope,
     State,
+    add,
     find,
     free_coordinates,
     lumped,
+    multiply,
     parse,
     respelled,
     survey,
 )
+from .._units import Conversion, split_quantity
+from .._units.measures import in_unit
 from . import checking as check
 from .export import plain
 from .joints import laid_out
@@ -39,8 +43,19 @@ from .materials import (
 from .model import Model, condition, constrains, equation, plain_names
 from .parts import Data, Experiment, Lookup, Settings, Unknown, constants
 from .sampling import sample_points, sample_reads
+from .units import Names, Working, in_working_units
 
 _USUAL_COORDINATES = ("x", "y", "z", "r", "t")
+
+
+class _Named(NamedTuple):
+    """Of one experiment."""
+
+    declared: Mapping[str, str]  # each name's role
+    coordinates: tuple[str, ...]
+    states: tuple[str, ...]
+    inputs: tuple[str, ...]
+    conditions: list[str]
 
 
 @dataclass(frozen=True)
@@ -60,6 +75,8 @@ class Problem:
     constants: Mapping[str, float | str] = field(default_factory=dict)
     definitions: Mapping[str, str] = field(default_factory=dict)
     tables: Mapping[str, Any] = field(default_factory=dict)  # each becomes a Lookup
+    units: Mapping[str, str] = field(default_factory=dict)  # the working ones
+    derived: Mapping[str, str] = field(default_factory=dict)  # values to report beside the unknowns
     data: Any = ()  # becomes a tuple of Data
     experiments: Mapping[str, Any] = field(default_factory=dict)  # each becomes an Experiment
     simulate: Mapping[str, Any] = field(default_factory=dict)
@@ -90,11 +107,18 @@ class Problem:
                 name: check.text(str(entry), f"The definition '{name}'")
                 for name, entry in check.table(self.definitions, "[definitions]").items()
             },
+            **{
+                key: {
+                    name: check.text(own, f"[{key}] {name}")
+                    for name, own in check.table(getattr(self, key), f"[{key}]").items()
+                }
+                for key in ("units", "derived")
+            },
             tables={
                 name: Lookup.of(entry, f"The table '{name}'")
                 for name, entry in check.table(self.tables, "[tables]").items()
             },
-            data=_entries(self.data),
+            data=data_entries(self.data),
             experiments={
                 name: check.build(Experiment, entry, f"[experiments.{name}]")
                 for name, entry in check.table(self.experiments, "[experiments]").items()
@@ -107,7 +131,8 @@ class Problem:
             raise InputError('There is no equation. Add one, as in equations = ["u_t = kappa*u_xx"].')
         for model in self.models.values():
             laid_out(model)
-            sample_points(self.simulate, model.coordinates)
+            self.derived_in(model, dict.fromkeys(model.coordinates, (0.0, 1.0)))
+            sample_points(self.working.simulate, model.coordinates)
             for text in sample_reads(self.simulate):
                 model.sensor(text)
 
@@ -126,7 +151,50 @@ class Problem:
                 raise InputError(
                     f"[experiments.{name}] has no [[data]] entry of that name.{suggestion(name, named)}"
                 )
-        return {name: self._model(name) for name in named or self.experiments or [""]}
+        return {name: self.model(name) for name in named or self.experiments or [""]}
+
+    @cached_property
+    def working(self) -> Working:
+        return in_working_units(self, lambda: self.names)
+
+    @cached_property
+    def names(self) -> Names:
+        """As they are before any number is converted."""
+        runs = dict.fromkeys([*(entry.experiment or "" for entry in self.data), *self.experiments] or [""])
+        found = [self._named(run) for run in runs]
+        declared = {
+            name: None for own in found for name, role in own.declared.items() if role != "a coordinate"
+        }
+        inputs = tuple({name: None for own in found for name in own.inputs})
+        return Names(declared, found[0].coordinates, found[0].states, inputs)
+
+    def unit_of(self, name: str) -> str | None:
+        """That in which an unknown is given and reported, if one is stated."""
+        return self.unknowns[name].unit or self.units.get(name)
+
+    def amount_of(self, name: str, value: Any) -> float:
+        """A value of an unknown, which may carry a unit, in the one that it is reported in."""
+        where, analysis = f"The value of '{name}'", self.working.analysis
+        if (given := split_quantity(value)) and (
+            unit := self.unit_of(name) or (analysis and analysis.units([name]).get(name))
+        ):
+            return float(in_unit(given[0], given[1], unit, where))
+        return check.number(value, where)
+
+    def derived_in(self, model: Model, domain: Mapping[str, tuple[float, float]]) -> dict[str, Expr]:
+        """Each in the unit in which it is reported."""
+        found = {}
+        for name, text in self.derived.items():
+            expr = model.question(text, domain, self.derived)
+            if free := free_coordinates(expr, model.coordinates):
+                raise InputError(
+                    f"The derived '{name}' varies along {free[0]}, but must be one number. Fix that, as in "
+                    f"{model.states[0]}({free[0]}=1), or use mean(), highest() or when(). "
+                    "For a curve use --read."
+                )
+            scale, shift = self.working.derived.get(name, Conversion())
+            found[name] = multiply(Number(1 / scale), add(expr, Number(-shift)))
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         """The problem file's keys as strict JSON values, without defaults, folders or readings."""
@@ -151,17 +219,16 @@ class Problem:
         own = {run: dict(experiment.constants) for run, experiment in self.experiments.items()}
         for name, value in values.items():
             if name in labels:
-                own.setdefault(labels[name][1], {})[labels[name][0]] = check.number(
-                    value, f"The value of '{name}'"
-                )
+                own.setdefault(labels[name][1], {})[labels[name][0]] = _amount(name, value)
             elif name not in settable:
                 raise InputError(
                     f"'{name}' is not an unknown or a constant of the problem.{suggestion(name, settable)}"
                 )
             elif name in definitions or (name in self.unknowns and self.unknowns[name].of):
-                definitions[name] = str(value)
+                # The bare number takes the unit that the function has.
+                definitions[name] = f"1*({value})" if self.units and not split_quantity(value) else str(value)
             else:
-                numbers[name] = check.number(value, f"The value of '{name}'")
+                numbers[name] = _amount(name, value)
         settled = {*values, *(labels[name][0] for name in values if name in labels)}
         for label, (name, _) in labels.items():
             if name in settled and not {name, label} & set(values):
@@ -170,6 +237,10 @@ class Problem:
             self,
             constants=numbers,
             definitions=definitions,
+            units={
+                **self.units,
+                **{n: u for n in settled if n in self.unknowns and (u := self.unit_of(n)) and self.units},
+            },
             unknowns={name: unknown for name, unknown in self.unknowns.items() if name not in settled},
             experiments={
                 run: replace(self.experiments.get(run, Experiment()), constants=given)
@@ -177,33 +248,24 @@ class Problem:
             },
         )
 
-    def _model(self, experiment: str) -> Model:
+    def _named(self, experiment: str) -> _Named:
         own = self.experiments.get(experiment, Experiment())
-        domain = {**self.domain, **own.domain}
-        region = self.region.geometry if self.region else None
-        bounds = region.bounds if region else {}
-        for name in bounds:
-            if name in domain or name in self.periodic:
-                raise InputError(
-                    f"[region] sets the extent of '{name}'. Remove it from [domain] and periodic."
-                )
         given = {**self.constants, **own.constants}
         properties = properties_of(self.materials, given)
-        given = {name: value for name, value in given.items() if name not in properties}
         axes = {
-            **domain,
-            **bounds,
+            **self.domain,
+            **own.domain,
+            **(self.region.geometry.bounds if self.region else {}),
             **{name: None for ranges in ranges_of(self.materials).values() for name in ranges},
         }
         entries = [entry for entry in self.data if entry.by or (entry.experiment or "") == experiment]
         axes |= {name: None for entry in entries if isinstance(entry.axes, Mapping) for name in entry.axes}
         inputs = tuple(dict.fromkeys(c.input for entry in entries for c in entry.columns.values() if c.input))
-        replaced = {_subject(text) for text in own.conditions}
-        texts = [*(text for text in self.conditions if _subject(text) not in replaced), *own.conditions]
+        texts = replaced(self.conditions, own.conditions)
         declared = _declared(
             {
                 "an unknown": self.unknowns,
-                "a constant": given,
+                "a constant": [name for name in given if name not in properties],
                 "a definition": self.definitions,
                 "an input": inputs,
                 "a table": self.tables,
@@ -212,7 +274,26 @@ class Problem:
                 "a material's value": properties,
             }
         )
-        coordinates, states = self._coordinates_and_states(declared, axes, texts, properties)
+        return _Named(
+            declared, *self._coordinates_and_states(declared, axes, texts, properties), inputs, texts
+        )
+
+    def model(self, experiment: str) -> Model:
+        """Any experiment's, in the working units."""
+        working = self.working
+        own = working.experiments.get(experiment, Experiment())
+        domain = check.domain({**working.domain, **own.domain}, "[domain]")
+        region = self.region.geometry if self.region else None
+        bounds = region.bounds if region else {}
+        for name in bounds:
+            if name in domain or name in self.periodic:
+                raise InputError(
+                    f"[region] sets the extent of '{name}'. Remove it from [domain] and periodic."
+                )
+        given = {**working.constants, **own.constants}
+        properties = properties_of(working.materials, given)
+        given = {name: value for name, value in given.items() if name not in properties}
+        declared, coordinates, states, inputs, texts = self._named(experiment)
 
         names: dict[str, Expr] = {name: self._state(name, coordinates) for name in states} | _numbers(given)
         along = Coordinate(coordinates[-1])
@@ -224,10 +305,15 @@ class Problem:
             label = f"{name}[{experiment}]" if unknown.each and experiment else name
             unknowns[label] = unknown
             names[name] = _unknown(label, unknown, coordinates, {state: names[state] for state in states})
+            if name in working.conversions:
+                scale, shift = working.conversions[name]
+                names[name] = add(multiply(Number(scale), names[name]), Number(shift))
 
-        scope = Scope(coordinates, names, self.definitions, {}, tuple(bounds), tuple(self.tables), properties)
+        scope = Scope(
+            coordinates, names, working.definitions, {}, tuple(bounds), tuple(self.tables), properties
+        )
         domain, tiling = filled(
-            domain, self.materials, self.region, scope, [name for name, u in unknowns.items() if u.of]
+            domain, working.materials, self.region, scope, [name for name, u in unknowns.items() if u.of]
         )
         domain |= bounds
         ranges = {
@@ -250,7 +336,7 @@ class Problem:
         equations = tuple(equation(text, scope) for text in self.equations)
         if len(states) != len(equations):
             raise _miscount(states, self.equations, [name for name in declared if name not in states])
-        for name in (*self.definitions, *properties):
+        for name in (*working.definitions, *properties):
             parse(name, scope)
         if region:
             from .boundaries import conditions_on
@@ -261,7 +347,7 @@ class Problem:
         conditions = tuple(filter(constrains, stated))
         if tiling:
             fields = [name for name in states if names[name] == State(name)]
-            tiling = replace(tiling, contacts=contacts_of(self.contacts, list(self.materials), fields))
+            tiling = replace(tiling, contacts=contacts_of(working.contacts, list(self.materials), fields))
         elif self.contacts or any(
             SIDE in dict(s.at) for own in (*equations, *stated) for s in find(own.expr, State)
         ):
@@ -279,6 +365,7 @@ class Problem:
             scope,
             region,
             Layout(tiling) if tiling else None,
+            working.analysis,
         )
 
     def _state(self, name: str, coordinates: tuple[str, ...]) -> State:
@@ -299,6 +386,7 @@ class Problem:
             *self.definitions.values(),
             *(text for own in properties.values() for text in own),
         ]
+        texts = [text for text in texts if text in self.equations or not split_quantity(text)]
         if self.region:
             declared = {
                 **declared,
@@ -321,6 +409,10 @@ class Problem:
         return coordinates, (*found, *self.states)
 
 
+def _amount(name: str, value: float | str) -> float | str:
+    return value if split_quantity(value) else check.number(value, f"The value of '{name}'")
+
+
 def declared_name(label: str) -> str:
     """`h` for `h[run1]`."""
     return label.partition("[")[0]
@@ -338,7 +430,7 @@ def _listed(entries: Any) -> Sequence[Any]:
     return entries if isinstance(entries, list | tuple) else [entries]
 
 
-def _entries(data: Any) -> tuple[Data, ...]:
+def data_entries(data: Any) -> tuple[Data, ...]:
     return tuple(
         check.build(Data, entry, f"[[data]] entry {n}") if _describes_data(entry) else Data(entry)
         for n, entry in enumerate(_listed(data), 1)
@@ -399,6 +491,12 @@ def _miscount(states: tuple[str, ...], equations: Sequence[str], declared: list[
         f"In {excerpt('; '.join(equations))} there are {counts}. A name that is differentiated is a state: "
         f"correct or declare the extra name, or add its equation.{hints}"
     )
+
+
+def replaced(conditions: Sequence[str], others: Sequence[str]) -> list[str]:
+    """The `others` join them, and replace those that start with the same term."""
+    subjects = set(map(_subject, others))
+    return [*(text for text in conditions if _subject(text) not in subjects), *others]
 
 
 def _subject(text: str) -> str:

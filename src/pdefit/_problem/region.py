@@ -41,6 +41,38 @@ class RegionTable(dict[str, Any]):
             self._parts[key] = self._cut(shape, limits)
         return self._parts[key]
 
+    def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Its boundary and its materials', which are all that a solver needs of a mesh."""
+        whole = self.geometry
+        arrays = {
+            "facets": whole.facets,
+            **{f"boundary {name}": own for name, own in whole.boundaries.items()},
+        }
+        arrays |= {f"part {n}": own.facets for n, own in enumerate(self._parts.values())}
+        return {
+            "coordinates": whole.coordinates,
+            "boundaries": list(whole.boundaries),
+            "parts": list(self._parts),
+        }, arrays
+
+    @classmethod
+    def unpack(
+        cls, entries: Mapping[str, Any], meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    ) -> "RegionTable":
+        table, coordinates = cls.__new__(cls), tuple(meta["coordinates"])
+        table.update(entries)
+        boundaries = {name: arrays[f"boundary {name}"] for name in meta["boundaries"]}
+        table.geometry, table._cut = Region(coordinates, arrays["facets"], boundaries), _uncut
+        table._parts = {
+            (shape, *((name, tuple(ends)) for name, ends in limits)): Region(coordinates, arrays[f"part {n}"])
+            for n, (shape, *limits) in enumerate(meta["parts"])
+        }
+        return table
+
+
+def _uncut(shape: str | None, limits: Limits) -> Region:
+    raise InputError("a saved fit holds the materials' shapes, but not the mesh to cut new ones from.")
+
 
 def _geometry(entries: Mapping[str, Any], filled: bool) -> tuple[Region, Callable[..., Region]]:
     coordinates = check.texts(entries.get("coordinates", ()), "coordinates")

@@ -11,6 +11,7 @@ from .._problem import Column, Data, Model, Sensor
 from .._records import ROUNDING, Array
 from . import account
 from .account import Remark
+from .conversions import Unit, converted
 from .dates import Stamps, check_steady, is_dated, stamps
 from .headers import check_not_serial, find_columns, find_sensors, settle
 from .meanings import Meaning, matches, one_column, stated
@@ -33,12 +34,6 @@ class Channel(NamedTuple):
     sides: Array | None = None  # as in a Series
 
 
-class Unit(NamedTuple):
-    quantity: str  # a coordinate, or what a column reads
-    unit: str
-    where: str
-
-
 class Source(NamedTuple):
     """All that one [[data]] entry holds."""
 
@@ -47,7 +42,8 @@ class Source(NamedTuple):
     stamps: Stamps | None
     time: Column | None  # the scale and shift of dated times
     offsets: bool
-    units: tuple[Unit, ...]
+    units: tuple[Unit, ...]  # of the columns that are taken as written
+    titles: Mapping[str, str]  # what the headers call the coordinates and states
     notes: tuple[str, ...]
 
 
@@ -79,6 +75,17 @@ def read_source(entry: Data, model: Model, forward: bool) -> Source:
     times = stamps(table, indices["t"], entry.date_format) if dated else None
     if times:
         check_steady(table, indices["t"][0], times)
+    units: list[Unit] = []
+
+    def in_working_units(meaning: Meaning) -> Meaning:
+        where = f"{table.describe(meaning.index)} in {table.source}"
+        is_date = dated and meaning.column.reads == "t"
+        meaning, written = converted(meaning, table.headers[meaning.index], model, where, is_date)
+        units.extend(written)
+        return meaning
+
+    axes = {name: [in_working_units(own[0]), *own[1:]] for name, own in axes.items()}
+    meanings = list(map(in_working_units, meanings))
     coordinates = {
         name: times.ticks if times and name == "t" else _scaled(table, own[0]) for name, own in axes.items()
     }
@@ -97,9 +104,13 @@ def read_source(entry: Data, model: Model, forward: bool) -> Source:
         *account.on_cells(table, chain(*remarks)),
         *account.on_ignored(table, ignored, stated=bool(entry.columns)),
     )
-    units = _units(table, [*(own[0] for own in axes.values()), *meanings], model, dated)
+    titles = {
+        own.column.reads or "": split_unit(table.headers[own.index])[0]
+        for own in (*(own[0] for name, own in axes.items() if not (dated and name == "t")), *meanings)
+        if own.column.reads in (*axes, *model.states) and not own.captures and not own.column.at
+    }
     time = axes["t"][0].column if dated else None
-    return Source(table.source, channels, times, time, entry.offsets, units, notes)
+    return Source(table.source, channels, times, time, entry.offsets, tuple(units), titles, notes)
 
 
 def _interpret(
@@ -134,7 +145,7 @@ def _needs(meaning: Meaning, model: Model, table: Table) -> tuple[Sensor | None,
     """A column's sensor, and the coordinates that each of its rows must supply."""
     if meaning.column.input:
         return None, model.coordinates[-1:]
-    sensor = meaning.sensor(model, table)
+    sensor = meaning.sensor(model, f"{table.source}, column {table.describe(meaning.index)}")
     return sensor, sensor.free
 
 
@@ -236,20 +247,3 @@ def _require(met: np.ndarray, table: Table, index: int, rule: str) -> None:
         raise InputError(
             f"{table.place(int(np.argmin(met)), index)}: {rule}. Correct it, or exclude the row."
         )
-
-
-def _units(table: Table, meanings: list[Meaning], model: Model, dated: bool) -> tuple[Unit, ...]:
-    """The units that headers state. A column that is scaled or shifted is in a unit of the user's choice."""
-    units = []
-    for meaning in meanings:
-        column, where = meaning.column, f"{table.describe(meaning.index)} in {table.source}"
-        units += [
-            Unit(name, unit, where) for name, unit in meaning.units.items() if name in model.coordinates
-        ]
-        quantity = column.input or (column.reads or "").partition("(")[0].strip()
-        if quantity not in (*model.coordinates, *model.scope.names):
-            quantity = column.reads or ""
-        if column.scale == 1 and (not column.shift or quantity in model.coordinates):
-            unit = "s" if dated and quantity == "t" else split_unit(table.headers[meaning.index])[1]
-            units.append(Unit(quantity, "" if column.reads == table.headers[meaning.index] else unit, where))
-    return tuple(unit for unit in units if unit.unit)

@@ -14,12 +14,12 @@ from .._errors import InputError, excerpt
 from .._problem import Data, Model, Problem
 from . import extent
 from .cf import is_gregorian
-from .channels import Source, Unit, read_source
+from .channels import Source, read_source
+from .conversions import Unit, labels, require_one_unit
 from .dates import Stamps
 from .groups import by_column
 from .inputs import measured_input, with_impulses
 from .lookups import describe_lookup, read_lookup
-from .names import known_unit
 from .records import Readings, Run, Series
 from .sensors import as_series, by_position, describe
 from .sources import is_path
@@ -36,8 +36,15 @@ def read(problem: Problem, *, forward: bool = False) -> Readings:
             'There are no readings to fit. Add a [[data]] entry with file = "readings.csv", or pass data.'
         )
     problem, groups, grouping = by_column(problem, forward)
-    tables = {name: read_lookup(name, own) for name, own in problem.tables.items()}
-    runs, units, understood = [], [], [*(describe_lookup(*item) for item in tables.items()), *grouping]
+    units: list[Unit] = []
+    tables = {
+        name: read_lookup(name, own, problem.working.analysis, units) for name, own in problem.tables.items()
+    }
+    runs, titles, understood = (
+        [],
+        dict[str, str](),
+        [*(describe_lookup(*item) for item in tables.items()), *grouping],
+    )
     entries: dict[str, list[Data]] = {}
     for entry in problem.data:
         entries.setdefault(entry.experiment or "", []).append(entry)
@@ -45,16 +52,16 @@ def read(problem: Problem, *, forward: bool = False) -> Readings:
         needed = [entry for entry in entries.get(name, []) if not forward or _helps_forward(entry, model)]
         sources = [read_source(entry, model, forward) for entry in needed]
         units += [unit for source in sources for unit in source.units]
-        _check_units(units)
-        units = list({unit[:2]: unit for unit in reversed(units)}.values())[::-1]
+        require_one_unit(units)
+        titles |= {name: title for source in sources for name, title in source.titles.items() if title}
+        units = list({(unit.quantity, unit.unit): unit for unit in reversed(units)}.values())[::-1]
         run, notes = _run(model, sources, forward, groups.get(name, ""))
         runs.append(replace(run, tables=tables))
         # Of many experiments from one file, the first shows how all were read.
         like_the_first = name in groups and name != next(iter(groups))
         understood += [note for note in notes if not like_the_first or _of_cells(note)]
-    if spelled := listing(dict.fromkeys(f"{unit.quantity} in {unit.unit}" for unit in units), 60):
-        understood.append(f"Numbers are taken as written, so the results are in these units too: {spelled}.")
-    return Readings(_with_unique_names(runs), tuple(understood))
+    found, sentences = labels(problem, units, [own.reads for run in runs for own in run.series], titles)
+    return Readings(_with_unique_names(runs), (*understood, *sentences), found)
 
 
 def _of_cells(note: str) -> bool:
@@ -68,17 +75,6 @@ def _helps_forward(entry: Data, model: Model) -> bool:
     ends = [end for name in model.coordinates for end in model.domain.get(name, (math.inf,))]
     exists = Path(entry.file).is_file() if is_path(entry.file) else entry.file is not None
     return exists and not all(isinstance(end, float) and math.isfinite(end) for end in ends)
-
-
-def _check_units(units: Sequence[Unit]) -> None:
-    first: dict[str, Unit] = {}
-    for unit in units:
-        if known_unit(unit.unit) and (other := first.setdefault(unit.quantity, unit)).unit != unit.unit:
-            raise InputError(
-                f"The headers mix units: {unit.quantity} is in {other.unit} for {other.where}, "
-                f"but in {unit.unit} "
-                f"for {unit.where}. Use one unit, or convert in [data.columns] with scale, shift or at."
-            )
 
 
 def _run(model: Model, sources: list[Source], forward: bool, instrument: str) -> tuple[Run, list[str]]:
@@ -157,7 +153,8 @@ def _on_one_clock(
             )
         return (tick - origin) / 1e6 * time.scale + time.shift
 
-    note = f"Timestamps became seconds from {stamps.spell(origin)}."
+    times = f", times {time.scale:g}" * (time.scale != 1)
+    note = f"Timestamps became seconds from {stamps.spell(origin)}{times}."
     return list(map(counted_from_origin, sources)), seconds, [note]
 
 

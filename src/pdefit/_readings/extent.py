@@ -85,14 +85,20 @@ def require_inside(series: Sequence[Series], model: Model) -> None:
                 )
 
 
-def in_materials(model: Model, series: Sequence[Series], given: Ranges) -> tuple[Model, list[Series], Ranges]:
-    """The model, its readings and its ranges on the coordinates of the solvers."""
+def in_materials(
+    model: Model, series: Sequence[Series], given: Ranges, earlier: Sequence[float] = ()
+) -> tuple[Model, list[Series], Ranges]:
+    """The model, its readings and its ranges on the coordinates of the solvers.
+
+    `earlier` is the reach of readings that are no longer at hand.
+    """
     assert model.layout
     axis = model.layout.tiling.axis
     seen = [
         float(end(s.coordinates[axis])) for s in series if axis in s.coordinates for end in (np.min, np.max)
     ]
     seen += [float(s.values.max()) for s in series if s.expr in model.layout.tiling.ends]
+    seen += earlier
     model = laid_out(model, seen)
     layout = model.layout
     assert layout

@@ -47,7 +47,7 @@ def with_impulses(run: Run) -> Run:
     inputs = {**run.inputs, **{n: Input(np.array([t]), np.ones(1), "impulses") for n, t in times.items()}}
     for function in (own for expr in run.expressions for own in find(expr, Function) if any(own.orders)):
         own = inputs.get(function.name)
-        if own and (own.between != "smooth" or not np.diff(own.times).all()):
+        if own and (own.stepwise or not np.diff(own.times).all()):
             subject = "delta()" if function.name in times else f"The input '{function.name}'"
             raise InputError(
                 f"{subject} is differentiated, "

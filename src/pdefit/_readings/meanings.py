@@ -9,6 +9,7 @@ import numpy as np
 from .._errors import InputError, excerpt, suggestion
 from .._notation import Coordinate, Expr, Function, Number, State, find, parse
 from .._problem import Column, Model, Sensor
+from .._units import split_quantity
 from .cells import BadCell, to_numbers
 from .names import NUMBER, fold, split_places, split_unit
 from .table import Table, listing
@@ -23,7 +24,7 @@ class Meaning:
     captures: Mapping[str, float] = field(default_factory=dict)  # the numbers in its header, by name
     units: Mapping[str, str] = field(default_factory=dict)  # of the coordinates among them
 
-    def sensor(self, model: Model, table: Table) -> Sensor:
+    def sensor(self, model: Model, place: str) -> Sensor:
         """Captures are usable by name, and those that name a coordinate place the sensor."""
         numbers: dict[str, Expr] = {name: Number(value) for name, value in self.captures.items()}
         scope = replace(model.scope, names={**model.scope.names, **numbers})
@@ -32,6 +33,8 @@ class Meaning:
             for name, where in self.column.at.items():
                 if name not in model.coordinates:
                     raise InputError(f"at names '{name}'. Use a coordinate: {listing(model.coordinates)}.")
+                if model.units and (given := split_quantity(where)):
+                    where = model.units.amount(name, *given, f"at.{name}")
                 at[name] = parse(where, scope).expr if isinstance(where, str) else Number(where)
                 if any(find(at[name], kind) for kind in (State, Function, Coordinate)):
                     raise InputError(
@@ -40,7 +43,7 @@ class Meaning:
                     )
             return replace(model, scope=scope).sensor(self.column.reads or "", at)
         except InputError as error:
-            raise InputError(f"{table.source}, column {table.describe(self.index)}: {error}") from None
+            raise InputError(f"{place}: {error}") from None
 
 
 def matches(key: str, headers: Sequence[str]) -> dict[int, dict[str, str]]:

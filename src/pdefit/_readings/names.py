@@ -61,7 +61,8 @@ def fold(text: str) -> str:
 
 def known_unit(text: str) -> str | None:
     """The usual spelling of a common unit."""
-    return _UNITS.get(fold(text).replace(" ", ""))
+    is_other = re.fullmatch(r"\s*[mnuµμ][MS]\s*", text)  # millimolar, or microsiemens
+    return None if is_other else _UNITS.get(fold(text).replace(" ", ""))
 
 
 @lru_cache(maxsize=MAX_COLUMNS)  # every key of `columns` is tried against every header

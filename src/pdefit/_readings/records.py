@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._notation import Expr
 from .._problem import Model
-from .._records import Array, Mask
+from .._records import Array, Labels, Mask
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,23 @@ class Input(NamedTuple):
 
     times: Array  # never falling
     values: Array
-    between: str = "smooth"  # or "hold"; or "impulses", where each row is a dose
+    between: str = (
+        "smooth"  # or "straight", as a plan is meant; "hold"; or "impulses", where each row is a dose
+    )
+
+    @property
+    def stepwise(self) -> bool:
+        return self.between in ("hold", "impulses")
+
+    @property
+    def planned(self) -> "Input":
+        return self if self.stepwise else self._replace(between="straight")
 
     @property
     def span(self) -> tuple[float, float]:
         """Where it is known."""
         first = -np.inf if self.between == "impulses" else float(self.times[0])
-        return first, float(self.times[-1]) if self.between == "smooth" else np.inf
+        return first, np.inf if self.stepwise else float(self.times[-1])
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,11 @@ class Run:
     tables: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)  # rising arguments, and values
 
     @property
+    def planned(self) -> "Run":
+        """With its inputs straight from row to row."""
+        return replace(self, inputs={name: own.planned for name, own in self.inputs.items()})
+
+    @property
     def expressions(self) -> list[Expr]:
         """Every equation and condition, and all that the sensors read."""
         relations = (*self.model.equations, *self.model.conditions)
@@ -98,3 +113,4 @@ class Run:
 class Readings:
     runs: tuple[Run, ...]
     understood: tuple[str, ...]  # every position and unit as read, and all that was left out, with why
+    labels: Labels = field(default_factory=Labels)

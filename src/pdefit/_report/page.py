@@ -10,10 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from .._records import Outcome
+from .._units import pretty
 from .escaping import printable
 from .rounding import estimate_cells
 from .typeset import typeset
-from .wording import facts, failures, noise_level, verdict
+from .wording import estimate_tables, facts, failures, noise_level, verdict
 
 _MOST_ROWS = 2000  # of the table of sensors; result.json has them all
 
@@ -52,7 +53,12 @@ def summary_html(outcome: Outcome) -> str:
 
 
 def _render(template: str, outcome: Outcome, **context: Any) -> str:
-    shared = {"verdict": verdict(outcome), "failures": failures(outcome), "facts": facts(outcome)}
+    shared = {
+        "verdict": verdict(outcome),
+        "failures": failures(outcome),
+        "facts": facts(outcome),
+        "tables": estimate_tables(outcome),
+    }
     return _templates().get_template(template).render(outcome=outcome, **shared, **context)
 
 
@@ -66,7 +72,13 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"typeset": typeset, "cells": estimate_cells, "noise": noise_level, "json": _json}
+    environment.filters |= {
+        "typeset": typeset,
+        "cells": estimate_cells,
+        "noise": noise_level,
+        "unit": pretty,
+        "json": _json,
+    }
     return environment
 
 

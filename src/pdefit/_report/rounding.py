@@ -21,6 +21,8 @@ def rounded(value: float, uncertainty: float | None, beside: float = 0.0) -> str
 
 def estimate_cells(estimate: Estimate) -> tuple[str, str, str]:
     """The value, the standard error and the interval."""
+    if math.isnan(estimate.value):
+        return "none", "", ""
     if not estimate.identifiable:
         return f"({estimate.value:.3g})", "", "not fixed by the data"
     stderr = estimate.stderr

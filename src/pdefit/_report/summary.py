@@ -25,6 +25,8 @@ def summarize(outcome: Outcome) -> dict[str, Any]:
             "solver": outcome.solver,
             "rivals": outcome.rivals,
             "params": {name: asdict(estimate) for name, estimate in outcome.params.items()},
+            "derived": {name: asdict(estimate) for name, estimate in outcome.derived.items()},
+            "units": {name: unit for name, unit in outcome.labels.units.items() if name.isidentifier()},
             "checks": [asdict(check) for check in outcome.checks],
             "correlations": outcome.correlations,
             "noise": {trace.name: trace.noise for trace in traces},
@@ -51,6 +53,7 @@ def function_summary(outcome: Outcome, name: str) -> dict[str, Any]:
     (band,) = function.bands(**at).values()
     return {
         "of": list(domain),
+        "unit": outcome.labels.unit(name),
         "domain": dict(domain),
         "identifiable": function.identifiable,
         "min": band.value.min(),

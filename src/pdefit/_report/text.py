@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from .._records import Outcome
 from .escaping import printable
-from .rounding import estimate_cells
-from .wording import facts, failures, verdict
+from .wording import estimate_tables, facts, failures, verdict
 
 _WIDTH = 100
 _MOST_SENTENCES = 6
@@ -45,11 +44,12 @@ def listing(rows: Sequence[tuple[str, str]]) -> str:
 
 
 def _estimates(outcome: Outcome) -> str:
-    if not outcome.params:
-        return ""
-    rows = [("Unknown", "Value", "Std. error", "95% interval")]
-    rows += [(printable(name), *estimate_cells(estimate)) for name, estimate in outcome.params.items()]
-    return aligned(rows)
+    """One table, so that the derived values line up with the unknowns."""
+    tables = estimate_tables(outcome)
+    lines = iter(
+        aligned([[*map(printable, row)] for table in tables for row in table]).split("\n") if tables else ()
+    )
+    return "\n\n".join("\n".join(next(lines) for _ in table) for table in tables)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

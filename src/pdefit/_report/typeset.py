@@ -68,6 +68,8 @@ def _parts(node: ast.expr) -> tuple[int, list[Markup]]:
             return _POWER, [_tag("mfrac", _expression(left, _SUM), _expression(right, _SUM))]
         case ast.BinOp(left, ast.Pow(), right):
             return _POWER, [_tag("msup", _expression(left, _ATOM), _expression(right, _SUM))]
+        case ast.Compare(left, _, [right]):
+            return _SUM, [_expression(left, _SUM), _tag("mo", "="), _expression(right, _SUM)]
         case ast.Call(ast.Name("diff"), [body, ast.Name(by)], []):
             slope = _tag("mfrac", _tag("mo", "∂"), _tag("mrow", _tag("mo", "∂"), _name(by)))
             return _PRODUCT, [slope, _expression(body, _ATOM)]

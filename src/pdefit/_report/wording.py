@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from .._records import Check, FunctionField, Outcome, Trace
-from .rounding import rounded
+from .._records import Check, FunctionField, Labels, Outcome, Trace
+from .._units import pretty
+from .rounding import estimate_cells, rounded
 from .summary import function_summary
 
 
@@ -28,6 +29,20 @@ def verdict(outcome: Outcome) -> str:
     return f"Valid: the {subject} passed every check."
 
 
+def estimate_tables(outcome: Outcome) -> list[list[tuple[str, ...]]]:
+    """The unknowns and the derived values, each under its headings. Units get a column if there are any."""
+    sections = {"Unknown": outcome.params, "Derived": outcome.derived}
+    width = 4 + any(pretty(own.unit) for section in sections.values() for own in section.values())
+    return [
+        [
+            (title, "Value", "Std. error", "95% interval", "Unit")[:width],
+            *((name, *estimate_cells(own), pretty(own.unit))[:width] for name, own in section.items()),
+        ]
+        for title, section in sections.items()
+        if section
+    ]
+
+
 def facts(outcome: Outcome) -> list[tuple[str, str]]:
     """What a reader wants next after the estimates, each under a label."""
     rows = [
@@ -36,7 +51,7 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
     rows += [("Terms", check.message) for check in outcome.checks if check.name == "terms"]
     traces, details = outcome.traces, outcome.details
     if traces:
-        rows += [("Readings", _readings(traces)), ("Noise", _noise(traces))]
+        rows += [("Readings", _readings(traces)), ("Noise", _noise(traces, outcome.labels))]
     if offsets := [trace.offset.value for trace in traces if trace.offset]:
         rows.append(("Offsets", _spread([f"{value:.2g}" for value in sorted(offsets)])))
     if holdout := details.get("holdout"):
@@ -73,7 +88,7 @@ def _signature(name: str, function: FunctionField) -> str:
 def _function(outcome: Outcome, name: str) -> str:
     function, summary = outcome.functions[name], function_summary(outcome, name)
     low, high = (rounded(summary[end], summary["half_width"]) for end in ("min", "max"))
-    extent = f"from {low} to {high}"
+    extent = f"from {low} to {high} {pretty(summary['unit'])}".rstrip()
     if not function.identifiable:
         return f"not fixed by the data ({extent})"
     return (
@@ -88,10 +103,16 @@ def _readings(traces: Sequence[Trace]) -> str:
     return f"{text}; {aside:,} set aside" if aside else text
 
 
-def _noise(traces: Sequence[Trace]) -> str:
+def _noise(traces: Sequence[Trace], labels: Labels) -> str:
+    unit, *others = {labels.unit(trace.reads) for trace in traces}
+    shown = "" if others or any(trace.relative for trace in traces) else pretty(unit)
     ordered = sorted(traces, key=lambda trace: trace.noise)
     kinds = ([noise_level(t) for t in ordered if t.relative == relative] for relative in (False, True))
-    return " and ".join(_spread(levels) for levels in kinds if levels) + " (standard deviation)"
+    return (
+        " and ".join(_spread(levels) for levels in kinds if levels)
+        + f" {shown}".rstrip()
+        + " (standard deviation)"
+    )
 
 
 def _spread(ordered: Sequence[str]) -> str:

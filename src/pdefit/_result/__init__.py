@@ -2,6 +2,6 @@
 
 from .directory import check_directory
 from .files import write_file
-from .result import Result, load, load_result
+from .result import Result, load, load_result, outcome_of
 
-__all__ = ["Result", "check_directory", "load", "load_result", "write_file"]
+__all__ = ["Result", "check_directory", "load", "load_result", "outcome_of", "write_file"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._forward.functions import FittedFunction
 from .._forward.solution import Solution
-from .._records import Check, Estimate, History, Outcome, Trace
+from .._records import Check, Estimate, History, Labels, Outcome, Trace
 
 _PLAIN = ("kind", "correlations", "seconds", "problem", "details", "numerical_error", "solver", "rivals")
 _TRACE_PLAIN = ("name", "experiment", "reads", "position", "noise", "relative")
@@ -20,10 +20,11 @@ _TRACE_ARRAYS = ("values", "fitted", "held_out", "spikes")
 
 def pack(outcome: Outcome) -> bytes:
     arrays: dict[str, Any] = {}
+    numbers: dict[int, str] = {}
 
     def keep(named: Mapping[str, np.ndarray]) -> dict[str, str]:
-        """The archive numbers its arrays, since a user's names may not suit a zip file."""
-        keys = {name: f"a{len(arrays) + n}" for n, name in enumerate(named)}
+        """The archive numbers its arrays, since a user's names may not suit a zip file. Each is kept once."""
+        keys = {name: numbers.setdefault(id(own), f"a{len(numbers)}") for name, own in named.items()}
         arrays.update(zip(keys.values(), named.values(), strict=True))
         return keys
 
@@ -35,6 +36,9 @@ def pack(outcome: Outcome) -> bytes:
     manifest = {key: getattr(outcome, key) for key in _PLAIN} | {
         "understood": outcome.understood,
         "params": {name: asdict(estimate) for name, estimate in outcome.params.items()},
+        "derived": {name: asdict(estimate) for name, estimate in outcome.derived.items()},
+        "labels": asdict(outcome.labels),
+        "geometry": outcome.geometry and {"meta": outcome.geometry[0], "arrays": keep(outcome.geometry[1])},
         "checks": [asdict(check) for check in outcome.checks],
         "solutions": fields(outcome.solutions),
         "functions": fields(outcome.functions),
@@ -78,6 +82,9 @@ def unpack(path: Path) -> Outcome:
         **{key: manifest[key] for key in _PLAIN if key in manifest},
         understood=tuple(manifest["understood"]),
         params={name: _estimate(entry) for name, entry in manifest["params"].items()},
+        derived={name: _estimate(entry) for name, entry in manifest.get("derived", {}).items()},
+        labels=Labels(**manifest.get("labels", {})),
+        geometry=(own := manifest.get("geometry")) and (own["meta"], take(own["arrays"])),
         checks=tuple(Check(**entry) for entry in manifest["checks"]),
         solutions={
             name: Solution.unpack(states[name], own["meta"], take(own["arrays"]))

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
+from .._records import Estimate
 from .._report import FORMAT, failed, listing, printable, spreadsheet_cell
 from .._report.rounding import estimate_cells
 from .._report.text import aligned
+from .._units import pretty
 from .directory import check_directory
 from .files import refusal, write_file
 from .result import Result
@@ -32,7 +34,10 @@ class Batch:
         self.results: dict[str, Result] = {k: v for k, v in entries.items() if isinstance(v, Result)}
         self.errors: dict[str, str] = {k: v for k, v in entries.items() if isinstance(v, str)}
         self.valid: bool = not self.errors and all(result.valid for result in self.results.values())
-        self._unknowns = list(dict.fromkeys(name for r in self.results.values() for name in r.params))
+        self._unknowns = list(dict.fromkeys(name for r in self.results.values() for name in _estimates(r)))
+        self._units = {
+            n: own.unit for r in self.results.values() for n, own in _estimates(r).items() if own.unit
+        }
 
     def table(self) -> "pd.DataFrame":
         """A row for each source: the verdict, each unknown with its error and 95% limits, and the reasons."""
@@ -66,7 +71,7 @@ class Batch:
         for name, entry in self._entries.items():
             row: dict[str, Any] = {"source": name, "verdict": verdict(entry)}
             for unknown in self._unknowns:
-                found = entry.params.get(unknown) if isinstance(entry, Result) else None
+                found = _estimates(entry).get(unknown)
                 numbers = (
                     (found.value, found.stderr, *(found.interval or [None] * 2)) if found else [None] * 4
                 )
@@ -76,6 +81,8 @@ class Batch:
                 )
                 for part, number in zip(_PARTS, numbers, strict=True):
                     row[unknown + part if part else label] = missing if number is None else float(number)
+                if unknown in self._units:
+                    row[f"{unknown}.unit"] = (found and found.unit) or ""
             row["reason"] = " ".join(_reasons(entry))
             if self._folders:
                 row["folder"] = self._folders[name] if isinstance(entry, Result) else ""
@@ -87,9 +94,12 @@ class Batch:
         for name, entry in self._entries.items():
             rows.append([name, verdict(entry)])
             for unknown in self._unknowns:
-                found = entry.params.get(unknown) if isinstance(entry, Result) else None
+                found = _estimates(entry).get(unknown)
                 value, stderr, interval = estimate_cells(found) if found else ("", "", "")
-                rows[-1] += [f"{value} {stderr}".strip(), interval]
+                rows[-1] += [
+                    " ".join(filter(None, [value, stderr, pretty(found.unit if found else None)])),
+                    interval,
+                ]
         valid = sum(result.valid for result in self.results.values())
         reasons = [
             (f"{name}:", text.removeprefix(f"{name}: "))
@@ -104,6 +114,13 @@ class Batch:
 
     def _repr_html_(self) -> str:
         return self.table().to_html()
+
+
+def _estimates(entry: Entry) -> dict[str, Estimate]:
+    """The unknowns, then the derived values."""
+    if isinstance(entry, str):
+        return {}
+    return {**entry.params, **{name: own for name, own in entry.derived.items() if name not in entry.params}}
 
 
 def verdict(entry: Entry) -> str:

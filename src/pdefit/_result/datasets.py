@@ -33,7 +33,9 @@ def material_numbers(solution: Any, at: Mapping[str, ArrayLike]) -> dict[str, np
     return {"material": solution.material(**at)} if getattr(solution, "materials", ()) else {}
 
 
-def dataset(solution: Field, given: Mapping[str, Any], with_bands: bool) -> "xr.Dataset":
+def dataset(
+    solution: Field, given: Mapping[str, Any], with_bands: bool, units: Mapping[str, str]
+) -> "xr.Dataset":
     try:
         import xarray as xr
     except ImportError:
@@ -50,4 +52,8 @@ def dataset(solution: Field, given: Mapping[str, Any], with_bands: bool) -> "xr.
         index = tuple(slice(None) if name in own else 0 for name in axes)
         values |= {name: (own, values[name][1][index]) for end in SUFFIXES if (name := state + end) in values}
     values |= {name: (tuple(axes), array) for name, array in material_numbers(solution, at).items()}
-    return xr.Dataset(values, axes).squeeze([name for name in given if np.ndim(given[name]) == 0])
+    found = xr.Dataset(values, axes)
+    for name, unit in units.items():
+        for key in {name + end for end in SUFFIXES} & set(found.variables):
+            found[key].attrs["units"] = unit
+    return found.squeeze([name for name in given if np.ndim(given[name]) == 0])

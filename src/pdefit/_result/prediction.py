@@ -1,80 +1,144 @@
-"""A table of points, with every state and unknown function that they suffice for."""
+"""A table of points, with every state, unknown function and expression that they suffice for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._errors import InputError, excerpt, suggestion
-from .._problem import Data
+from .._forward.states import is_forecast
+from .._problem import Changes, Data, checking
 from .._readings import read_points
 from .._readings.sources import load_table
-from .._records import Field, Mask, Outcome
+from .._records import Array, Field, Mask, Outcome
 from .._report.grids import coordinates_of, region_for, region_of
-from .datasets import quantities
+from .datasets import SUFFIXES, quantities
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def predict(outcome: Outcome, at: Any, experiment: str | None) -> "pd.DataFrame":
-    import pandas as pd
+@dataclass
+class Prediction:
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    # Of a new solution: which solver gave it, and its relative numerical error.
+    solved: dict[str, Any] = field(default_factory=dict)
 
-    solutions, functions = outcome.solutions, outcome.functions
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        table = pd.DataFrame(self.columns)
+        table.attrs.update(self.solved, units=self.units)
+        return table
+
+
+def predict(
+    outcome: Outcome, at: Any, experiment: str | None, read: Any = None, changes: Any = None
+) -> Prediction:
+    solutions, functions, labels = outcome.solutions, outcome.functions, outcome.labels
+    reads, changed = _reads(read), None if changes is None else Changes.of(changes)
     fields = [*solutions.values(), *functions.values()]
-    points = read_points(at, [name for field in fields for name in field.domain])
+    names = [name for field in fields for name in field.domain]
+    if taken := set(reads) & {"experiment", *names, *(name for field in fields for name in field.names)}:
+        raise InputError(f"'{min(taken)}' already names a column. Give what is read another name.")
+    points = read_points(at, names, labels.units if "units" in outcome.problem else None)
     everywhere = np.ones(len(next(iter(points.values()))), bool)
     given: dict[str, Any] = dict(points)
+    if experiment is not None or len(solutions) == 1:
+        wanted = {next(iter(solutions)) if experiment is None else experiment: everywhere}
+    elif reads or any(_covered(own, points) for own in solutions.values()):
+        given = {"experiment": (column := _experiment_column(at, solutions))} | given
+        wanted = {name: column == name for name in dict.fromkeys(column)}
+    else:
+        wanted = {}
+    found = Prediction()
 
-    def is_covered(field: Field) -> bool:
-        return any(set(own) <= set(points) for own in coordinates_of(field).values())
+    def add(rows: Mask, columns: Mapping[str, Array]) -> None:
+        for name, values in columns.items():
+            found.columns.setdefault(name, np.full(rows.size, np.nan))[rows] = values
 
-    wanted: list[tuple[Field, Mask]] = []
-    if experiment is not None:
-        wanted.append((_solution(solutions, experiment), everywhere))
-    elif len(solutions) == 1:
-        wanted += [(solution, everywhere) for solution in solutions.values()]
-    elif any(map(is_covered, solutions.values())):
-        labels = _experiment_column(at, solutions)
-        given = {"experiment": labels} | given
-        wanted += [(_solution(solutions, name), labels == name) for name in dict.fromkeys(labels)]
-    wanted += [(function, everywhere) for function in functions.values()]
+    for name, rows in wanted.items():
+        solution = chosen_solution(solutions, name)
+        own = {key: points[key][rows] for key in solution.domain if key in points}
+        until = own.get(list(solution.domain)[-1], np.zeros(0)).max(initial=-np.inf)
+        anew = bool(changed) or is_forecast(solution.domain, outcome.problem.get("periodic", ()), until)
+        if not anew and _covered(solution, points):
+            add(rows, quantities(solution, own, with_bands=True))
+        if anew or reads:
+            from .._scenario import answer, read_columns
 
-    found: dict[str, np.ndarray] = {}
-    for field, rows in wanted:
-        if is_covered(field):
-            if (region := region_for(field, solutions)) and set(region.coordinates) <= set(points):
-                rows = rows & region.contains(points)
-            own = {key: points[key][rows] for key in field.domain if key in points}
-            for name, values in quantities(field, own, with_bands=True).items():
-                found.setdefault(name, np.full(rows.size, np.nan))[rows] = values
-    if not found:
+            asked = answer(outcome, name, changed, until)
+            columns, units = read_columns(
+                outcome, asked, _covered(solution, points) if anew else (), reads, own
+            )
+            add(
+                rows,
+                {
+                    key + end: part
+                    for key, band in columns.items()
+                    for end, part in zip(SUFFIXES, band, strict=True)
+                },
+            )
+            found.units |= units
+            if asked.error is not None:
+                error = max(asked.error, found.solved.get("numerical_error", 0.0))
+                found.solved = {"solver": asked.solver, "numerical_error": error}
+    for name, function in functions.items():
+        if _covered(function, points) and not (changed and name in changed.constants):
+            rows, region = everywhere, region_for(function, solutions)
+            rows = region.contains(points) if region else rows
+            add(
+                rows,
+                quantities(function, {key: points[key][rows] for key in function.domain}, with_bands=True),
+            )
+    if not found.columns:
         needs = dict.fromkeys(f"{', '.join(f.names)} needs {', '.join(f.domain)}" for f in fields)
         raise InputError(
             f"The points give only {', '.join(points)}, but {'; '.join(needs)}. Add the missing column."
         )
-    if (region := region_of(fields[0])) and all(np.isnan(values).all() for values in found.values()):
+    if (region := region_of(fields[0])) and all(np.isnan(values).all() for values in found.columns.values()):
         raise InputError(
             f"All the points are outside the region, which has {region.spans}. Check their units."
         )
+    shown = [*points, *(name for own in fields for name in own.names if name in found.columns)]
+    found.units = {name: unit for name in shown if (unit := labels.unit(name))} | found.units
     # A law k(u) takes a column u, which the predicted u would otherwise replace.
-    return pd.DataFrame({f"{name}_given" if name in found else name: v for name, v in given.items()} | found)
+    found.columns = {f"{n}_given" if n in found.columns else n: v for n, v in given.items()} | found.columns
+    return found
+
+
+def _reads(read: Any) -> dict[str, str]:
+    """By name, from a table or from texts such as `flux = -k*T_x`."""
+    if isinstance(read, Mapping):
+        return {str(name): checking.text(text, f"read {name}") for name, text in read.items()}
+    parts = [(text, *text.partition("=")[::2]) for text in checking.texts(read or (), "read")]
+    pairs = [
+        (name, rest) if name.strip().isidentifier() and rest else (text, text) for text, name, rest in parts
+    ]
+    return {name.strip(): text.strip() for name, text in pairs}
+
+
+def _covered(field: Field, points: Mapping[str, Array]) -> Sequence[str]:
+    return [name for name, own in coordinates_of(field).items() if set(own) <= set(points)]
 
 
 def chosen_solution(solutions: Mapping[str, Field], experiment: str | None) -> Field:
+    return solutions[chosen_name(solutions, experiment)]
+
+
+def chosen_name(solutions: Collection[str], experiment: str | None) -> str:
     if experiment is None and len(solutions) > 1:
         raise InputError(f"The fit has several experiments ({', '.join(solutions)}). Name one of them.")
-    return _solution(solutions, next(iter(solutions)) if experiment is None else experiment)
-
-
-def _solution(solutions: Mapping[str, Field], name: str) -> Field:
+    name = next(iter(solutions)) if experiment is None else experiment
     if name not in solutions:
         known = ", ".join(solutions)
         advice = (
             f"Its experiments are: {known}." if known else "It has one, with no name: leave the name out."
         )
         raise InputError(f"The fit has no experiment {excerpt(name)}.{suggestion(name, solutions)} {advice}")
-    return solutions[name]
+    return name
 
 
 def _experiment_column(at: Any, solutions: Mapping[str, Field]) -> np.ndarray:

@@ -33,6 +33,8 @@ class Result:
         self.valid: bool = outcome.valid
         self.checks: tuple[Check, ...] = outcome.checks
         self.params: Mapping[str, Estimate] = outcome.params
+        self.derived: Mapping[str, Estimate] = outcome.derived
+        self.units: Mapping[str, str] = {k: v for k, v in outcome.labels.units.items() if k.isidentifier()}
         self.correlations: Mapping[str, Mapping[str, float]] = outcome.correlations
         self.functions: Mapping[str, Any] = outcome.functions
         self.solutions: Mapping[str, Any] = outcome.solutions
@@ -49,13 +51,19 @@ class Result:
         """The `Solution` or, with several experiments, a mapping from each one's name to its own."""
         return next(iter(self.solutions.values())) if len(self.solutions) == 1 else self.solutions
 
-    def predict(self, at: Any, *, experiment: str | None = None) -> "pd.DataFrame":
-        """The points, then each state and unknown function that they suffice for, with 95% limits."""
-        return predict(self._outcome, at, experiment)
+    def predict(
+        self, at: Any, *, experiment: str | None = None, read: Any = None, changes: Any = None
+    ) -> "pd.DataFrame":
+        """The points, then each state and unknown function that they suffice for, with 95% limits.
+
+        `read` adds expressions by name. Times past the record give a forecast. `changes` is a table, or a
+        TOML file, of other `conditions`, `constants`, `domain` or `data` to solve with the fitted unknowns.
+        """
+        return predict(self._outcome, at, experiment, read, changes).frame()
 
     def to_xarray(self, *, experiment: str | None = None, bands: bool = False, **at: Any) -> "xr.Dataset":
         """The states on a grid, NaN outside a region. A keyword such as `t=[0, 5]` sets that axis."""
-        return dataset(chosen_solution(self.solutions, experiment), at, bands)
+        return dataset(chosen_solution(self.solutions, experiment), at, bands, self.units)
 
     def to_vtk(self, path: Place, *, experiment: str | None = None, bands: bool = False) -> list[Path]:
         """Write the states for ParaView: .vtu or, for a plane or solid in time, .pvd. Returns the files."""
@@ -117,3 +125,8 @@ def load(path: Place) -> Problem | Result:
 
 def load_result(path: Path) -> Result:
     return Result(saved.read(path.parent if path.name == saved.SUMMARY else path))
+
+
+def outcome_of(result: Result) -> Outcome:
+    """For the package's own use."""
+    return result._outcome

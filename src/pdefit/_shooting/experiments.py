@@ -25,7 +25,7 @@ from .._notation import (
     subtract,
 )
 from .._policy import POLICY
-from .._problem import Relation, Unknown, conditions_along, free_edges, starts_needed
+from .._problem import Relation, Unknown, free_edges, unstated_starts
 from .._readings import Run
 from .._records import Array, Field
 from .._statistics.sensors import Sensors, sensors_of
@@ -83,7 +83,7 @@ def arrange(
         require_one_axis(run.model)
         time = run.model.coordinates[-1]
         (begin, end), conditions = run.domain[time], []
-        for state in _unstated(run):
+        for state in unstated_starts(run.model):
             space = [name for name in run.model.coordinates[:-1] if name not in lacks(state)]
             name = f"#{state.name}{len(state.by)}[{run.model.experiment}]"
             field = fields[run.model.experiment] if fields else None
@@ -161,19 +161,6 @@ def with_changes(experiments: Experiments, changes: Sequence[Change]) -> Experim
     ]
     requests = [[Request(changed(expr, read=True), at) for expr, at in own] for own in experiments.requests]
     return replace(experiments, whole=whole, plans=plans, requests=requests)
-
-
-def _unstated(run: Run) -> list[State]:
-    model, time = run.model, run.model.coordinates[-1]
-    needed = starts_needed(model, time)
-    stated = conditions_along(model, time)
-    # Along space, an equation of higher order has growing solutions, which no shooting can hold.
-    evolves = time == "t" or (len(model.coordinates) == 1 and max(needed.values()) == 1)
-    if not evolves or time in model.periodic or len(stated) >= sum(needed.values()):
-        return []
-    given = {model.state(state.name, *state.by) for own in stated for state in find(own.expr, State)}
-    wanted = (model.state(name, *(time,) * k) for name, order in needed.items() for k in range(order))
-    return [state for state in wanted if state not in given]
 
 
 def _first_estimate(

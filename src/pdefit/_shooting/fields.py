@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._classical import Plan, Request
 from .._classical.solver import Solver, sensitivities
 from .._classical.space import Space
 from .._classical.table import Grid, Table
@@ -13,10 +14,17 @@ from .._forward.solution import Solution
 from .._policy import POLICY
 from .._readings import Run
 from .._records import TINY, Array
-from .._statistics.covariance import directions
+from .._statistics.covariance import band_directions
 from .model import along
 
-_MOST_NUMBERS = 5e5  # in a saved table
+_STILL = np.zeros((0, 0))
+
+
+def everywhere(run: Run, plan: Plan) -> list[Request]:
+    """Each state on a grid, by which the error of a whole field is judged."""
+    x, t = np.meshgrid(np.linspace(*plan.extent, 4 * POLICY.few), np.linspace(*plan.period, 17)[1:])
+    points = {name: own.ravel() for name, own in ((plan.space, x), (plan.time, t)) if name}
+    return [Request(run.model.state(name), points) for name in plan.states]
 
 
 def dense_table(solver: Solver, values: Array, aim: float) -> tuple[Solver, Table]:
@@ -28,7 +36,7 @@ def dense_table(solver: Solver, values: Array, aim: float) -> tuple[Solver, Tabl
         table = dense.solve(values)[0]
         table = replace(table, coefficients=table.coefficients[:1])
         miss = _interpolation_error(table) if solver.plan.time else 0.0
-        room = _MOST_NUMBERS * solver.plan.copies / table.coefficients.size
+        room = POLICY.saved_numbers * solver.plan.copies / table.coefficients.size
         if miss < aim / POLICY.slight or room < 2:
             return dense, table
         times = int(times * min(room, 2 if miss < POLICY.faint else POLICY.clearly**2))
@@ -51,6 +59,31 @@ def _interpolation_error(table: Table) -> float:
     )
 
 
+def tabulated(
+    fine: Solver,
+    values: Array,
+    aim: float,
+    coarse: Solver | None = None,
+    moves: Array = _STILL,
+    error: float = 0.0,
+) -> Tabulated:
+    """The states change along each move [unknown, move], and by their difference from the `coarse` ones.
+
+    Without those, they change by a relative `error`.
+    """
+    dense, table = dense_table(fine, values, aim)
+    if coarse is None:
+        doubt, rough = _level(table, error), None
+    else:
+        doubt, rough = _changes(coarse, int(POLICY.level * dense.resolution.times), values, moves)
+    plan = fine.plan
+    ranges = {plan.space: fine.space.edges[[0, -1]], plan.time: np.sort(plan.period)}
+    domain = {name: (float(low), float(high)) for name, (low, high) in ranges.items() if name}
+    return Tabulated(
+        domain, (plan.space,) * plan.periodic, (plan.space, plan.time), table, doubt, plan.layers, rough
+    )
+
+
 def solutions(
     runs: Sequence[Run],
     fine: Solver,
@@ -58,45 +91,47 @@ def solutions(
     values: Array,
     entries: np.ndarray,
     covariance: Array,
-    error: float,
     aim: float,
 ) -> Iterator[Solution]:
-    """One for each of a plan's runs. If they depend on no `entries` of the unknowns, bands show `error`."""
-    dense, whole = dense_table(fine, values, aim)
-    plan, unit = fine.plan, np.eye(len(values))
-    factors = [directions(covariance[np.ix_(own, own)], POLICY.draws) for own in entries]
-    # A lone run may have far more unknowns than its band has directions.
-    moves = (
-        along(entries, np.abs(values) + POLICY.faint) if len(runs) > 1 else unit[:, entries[0]] @ factors[0]
-    )
-    changes = _changes(coarse, dense.resolution.times, values, moves) if moves.size else None
-    ranges = {plan.space: fine.space.edges[[0, -1]], plan.time: np.sort(plan.period)}
-    for n, (run, own, factor) in enumerate(zip(runs, entries, factors, strict=True)):
-        table, doubt = whole, changes or _level(whole, error)
-        if len(runs) > 1:
-            table, doubt, ranges[plan.time] = (
-                _copy(whole, n),
-                _copy(doubt, n),
-                np.array(run.domain[plan.time]),
-            )
-            mix = (factor / (np.abs(values[own, None]) + POLICY.faint)).astype(np.float32)
-            doubt = replace(doubt, coefficients=doubt.coefficients @ mix) if changes else doubt
-        domain = {name: (float(low), float(high)) for name, (low, high) in ranges.items() if name}
-        states = Tabulated(domain, (plan.space,) * plan.periodic, (plan.space, plan.time), table, doubt)
-        yield Solution.of(run, states, plan.unknowns, values, unit[:, own] @ factor)
+    """One for each of a plan's runs, which depend on these `entries` [run, direction] of the unknowns."""
+    unknowns, sizes = fine.plan.unknowns, np.abs(values) + POLICY.faint
+
+    def moves(run: Run, own: np.ndarray) -> Array:
+        named = np.union1d(own, unknowns.among(run.model.unknowns)[1])
+        return band_directions(covariance, named, len(unknowns.constants))
+
+    if len(runs) == 1:
+        own = moves(runs[0], entries[0])
+        yield Solution.of(runs[0], tabulated(fine, values, aim, coarse, own), unknowns, values, own)
+        return
+    whole = tabulated(fine, values, aim, coarse, along(entries, sizes))
+    for n, (run, indices) in enumerate(zip(runs, entries, strict=True)):
+        own, doubt = moves(run, indices), _copy(whole.doubt, n)
+        mix = (own[indices] / sizes[indices, None]).astype(np.float32)
+        doubt, rough = (
+            replace(doubt, coefficients=doubt.coefficients @ mix),
+            whole.rough and _copy(whole.rough, n),
+        )
+        states = replace(
+            whole, domain=dict(run.domain), table=_copy(whole.table, n), doubt=doubt, rough=rough
+        )
+        yield Solution.of(run, states, unknowns, values, own)
 
 
-def _changes(coarse: Solver, times: int, values: Array, moves: Array) -> Table:
-    """Of the states, to first order along each move [unknown, move]."""
+def _changes(coarse: Solver, times: int, values: Array, moves: Array) -> tuple[Table, Table]:
+    """Of the states, to first order along each move [unknown, move]; and the states themselves."""
     rough = Solver(coarse.plan, [], replace(coarse.resolution, times=times), dense=True)
     rough.guess = coarse.guess
     # Each is solved for at the size of the unknowns themselves.
-    lengths = np.abs(moves / np.maximum(np.abs(values), POLICY.faint)[:, None]).max(axis=0) + TINY
+    lengths = (
+        np.abs(moves / np.maximum(np.abs(values), POLICY.faint)[:, None]).max(axis=0, initial=0.0) + TINY
+    )
     parts = []
-    for own in np.array_split(range(len(lengths)), -(-len(lengths) // POLICY.neighbours)):
-        table = rough.solve(values, moves[:, own] / lengths[own])[0]
+    for own in np.array_split(np.arange(len(lengths)), max(-(-len(lengths) // POLICY.neighbours), 1)):
+        table = rough.solve(values, moves[:, own] / lengths[own] if len(own) else None)[0]
         parts.append((sensitivities(table.coefficients[:1]) * lengths[own]).astype(np.float32))
-    return replace(table, coefficients=np.concatenate(parts, axis=-1))
+    plain = replace(table, coefficients=table.coefficients[:1, ..., :1].copy())
+    return replace(table, coefficients=np.concatenate(parts, axis=-1)), plain
 
 
 def _level(table: Table, error: float) -> Table:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._classical import Request, Unsolved
+from .._classical import Unsolved
 from .._classical.refine import Budget, Level, solve_to
 from .._classical.solver import Solver
 from .._forward import Journal, Observations, OutOfTime, stopped_by
@@ -23,7 +23,7 @@ from .._statistics.sensors import sensors_of
 from .descent import Cost
 from .experiments import Experiments, with_readings
 from .explore import Exploration, coarse_model, misses
-from .fields import solutions
+from .fields import everywhere, solutions, tabulated
 from .meshes import first_meshes
 from .model import Linearized, Model, constraint_weights
 from .optima import apart, ranked, rivals
@@ -216,7 +216,7 @@ def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[s
         found |= dict(
             zip(
                 members,
-                solutions(runs, level.solver, coarse[0], meshes.values, entries, whole, 0.0, aim),
+                solutions(runs, level.solver, coarse[0], meshes.values, entries, whole, aim),
                 strict=True,
             )
         )
@@ -227,32 +227,18 @@ def _forward(experiments: Experiments, settings: Settings) -> Fit:
     unknowns, sensors, nothing = experiments.whole, sensors_of([]), np.zeros(0)
     tolerance, levels = unknowns.tolerance(settings), []
     for run, plan in zip(experiments.observations.runs, experiments.plans, strict=True):
-        x, t = np.meshgrid(np.linspace(*plan.extent, 4 * POLICY.few), np.linspace(*plan.period, 17)[1:])
-        points = {plan.space: x.ravel(), plan.time: t.ravel()}
-        requests = [
-            Request(run.model.state(name), {k: v for k, v in points.items() if k}) for name in plan.states
-        ]
-        levels.append(solve_to(plan, requests, tolerance, POLICY.allowance / 2 * settings.effort))
+        levels.append(
+            solve_to(plan, everywhere(run, plan), tolerance, POLICY.allowance / 2 * settings.effort)
+        )
     error = max(error for _, error in levels)
     usable = error < (settings.tolerance or POLICY.usable)
     model = Model(experiments, [])
     linear = Linearized(model, nothing, nothing, np.zeros((0, 0)), nothing, 0.0, nothing, nothing)
     parts = first_noise(sensors, True), first_priors(unknowns, 1.0), linear, nothing, linear.prediction()
-    fields: dict[str, Solution] = {
-        run.model.experiment: next(
-            solutions(
-                [run],
-                level.solver,
-                level.solver,
-                nothing,
-                np.zeros((1, 0), int),
-                np.zeros((0, 0)),
-                error,
-                tolerance,
-            )
-        )
-        for run, (level, error) in zip(experiments.observations.runs, levels, strict=True)
-    }
+    fields, still = {}, np.zeros((0, 0))
+    for run, (level, own) in zip(experiments.observations.runs, levels, strict=True):
+        states = tabulated(level.solver, nothing, tolerance, error=own)
+        fields[run.model.experiment] = Solution.of(run, states, unknowns, nothing, still)
     return Fit(
         "classical",
         Status.CONVERGED if error <= tolerance else Status.ACCEPTABLE if usable else Status.OUT_OF_WORK,

@@ -101,13 +101,34 @@ def inverse(matrix: Array) -> Array:
     return (vectors / scale / values) @ (vectors / scale).T
 
 
-def directions(covariance: Array, most: int | None = None) -> Array:
-    """[parameter, direction], whose product with its transpose is the covariance, or a sketch of it."""
+def directions(covariance: Array) -> Array:
+    """[parameter, direction], whose product with its transpose is the covariance."""
     scale, values, vectors = _eigen(covariance)
-    factor = (scale * vectors * np.sqrt(values))[:, values > POLICY.collinear]
-    if most is None or factor.shape[1] <= most:
-        return factor
-    return factor @ np.random.default_rng(0).normal(size=(factor.shape[1], most)) / np.sqrt(most)
+    return (scale * vectors * np.sqrt(values))[:, values > POLICY.collinear]
+
+
+def band_directions(covariance: Array, entries: np.ndarray, constants: int) -> Array:
+    """The same for some entries, with zeros for the rest.
+
+    Of too many directions, those that move the first so many `constants` are kept, and the others sketched.
+    """
+    factor = directions(covariance[np.ix_(entries, entries)])
+    if factor.shape[1] > POLICY.most_directions:
+        exact = entries < constants
+        turn, count = np.linalg.qr(factor[exact].T, "complete")[0], exact.sum()
+        rest, draws = turn[:, count:], POLICY.most_directions
+        sketch = rest @ np.random.default_rng(0).normal(size=(rest.shape[1], draws)) / np.sqrt(draws)
+        factor = factor @ (np.hstack([turn[:, :count], sketch]) if rest.shape[1] > draws else turn)
+    whole = np.zeros((len(covariance), factor.shape[1]))
+    whole[entries] = factor
+    return whole
+
+
+def confined(covariance: Array, sizes: Array) -> Array:
+    """As under a prior of these standard deviations, so that a free direction does not drown the others."""
+    values, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
+    values = np.maximum(values, 0.0)
+    return (sizes[:, None] * vectors * (values / (1 + values))) @ (sizes[:, None] * vectors).T
 
 
 def scaled_to(covariance: Array, variances: Array) -> Array:

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from .._forward.states import deviations
 from .._network.singularities import far_ends
 from .._policy import POLICY
 from .._records import TINY, Array
@@ -90,9 +91,9 @@ def _residual_effect(fit: LinearizedFit, values: Array) -> Array:
     physics = tangent.step.residuals[len(fit.state.space.data_blocks) :]
     level = tangent.state.physics_weight * fit.fresh.rms * np.sqrt(fit.fresh.windows / sum(map(len, physics)))
     if not len(optimum.values):
-        probes = enumerate(fit.state.task.probes)
+        probes = enumerate(zip(fit.state.space.groups, fit.state.task.probes, strict=True))
         return level * np.hstack(
-            [tangent.trained(n, tangent.wander).deviations(points) for n, points in probes]
+            [deviations(tangent.trained(n, tangent.wander[own]), points) for n, (own, points) in probes]
         )
     whole, regression = inverse(tangent.schur), optimum.regression
     from_physics = whole - whole @ (regression.information + regression.prior) @ whole

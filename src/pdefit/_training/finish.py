@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from .._forward import Journal, Observations, OutOfTime, stopped_by
+from .._forward.estimates import Estimates
 from .._forward.solution import Solution
+from .._forward.states import deviations
 from .._network.observations import reading_blocks
 from .._network.places import scatter
 from .._policy import POLICY
 from .._problem import Settings
 from .._records import ROUNDING, TINY, Array, Check, Status
-from .._statistics.covariance import directions
+from .._statistics.covariance import band_directions
 from .._statistics.lack_of_fit import percent
 from .._statistics.optimum import Fit
 from .._statistics.screening import Screened
@@ -46,7 +48,7 @@ def fit_network(
     monitor = Monitor(state, screened.everything.subset(screened.held_out), journal, checkpoint)
     fit, estimate, status = best_attempt(state, monitor)
     if state.task.forward and status.settled:
-        estimate, status = _bounded(fit, estimate, status)
+        estimate, status = bounded(fit, estimate, status)
     field = fit
     if status.settled and state.allowance and POLICY.field_tolerance < fit.optimum.data_rms < POLICY.clean:
         try:
@@ -81,8 +83,9 @@ def starting_state(
     settings: Settings,
     most_stages: int | None = None,
     brief: bool = False,
+    held: Estimates | None = None,
 ) -> State:
-    space, rng = first_space(observations.runs, settings), np.random.default_rng(0)
+    space, rng = first_space(observations.runs, settings, held), np.random.default_rng(0)
     probes = [scatter(frame.axes, POLICY.samples, rng, frame.region) for frame in space.frames]
     task = Task(settings, observations, sensors_of(observations.runs), space, probes, most_stages, brief)
     allowance = settings.effort * (
@@ -91,7 +94,7 @@ def starting_state(
     return first_state(task, 0.0 if settings.optimizer == "adam-lbfgs" else allowance)
 
 
-def _bounded(fit: LinearizedFit, estimate: ErrorEstimate, status: Status) -> tuple[ErrorEstimate, Status]:
+def bounded(fit: LinearizedFit, estimate: ErrorEstimate, status: Status) -> tuple[ErrorEstimate, Status]:
     """With the error that a mode which the networks lack could have, beyond an ordinary factor."""
     task, factor = fit.state.task, amplification(fit)
     # A solution of exactly zero has no residual, but may be no more the only one.
@@ -132,22 +135,26 @@ def _residual(tangent: Tangent, observations: Observations) -> Array:
 def _solutions(
     tangent: Tangent, estimate: ErrorEstimate, covariance: Array, variance: float
 ) -> dict[str, Solution]:
-    task, wander = tangent.state.task, tangent.wander
-    if task.forward:
-        # Its error, spread over the domain as its residual would spread it.
-        unit = tangent.trained(0, wander).deviations(task.probes[0])
-        variance = (
-            estimate.relative
-            / np.max(np.sqrt(np.mean(unit**2, axis=1)) / np.maximum(estimate.values.std(axis=1), TINY))
-        ) ** 2
-    moves = directions(covariance, wander.shape[-1])
-    factor = np.concatenate([tangent.response @ moves, np.sqrt(variance) * wander], axis=-1)
-    return {
-        run.model.experiment: Solution.of(
-            run, tangent.trained(n, factor), task.space.unknowns, tangent.point.shared, moves
-        )
-        for n, run in enumerate(task.space.runs)
-    }
+    space, found = tangent.state.space, {}
+    wander = (
+        error_directions(tangent, estimate)
+        if tangent.state.task.forward
+        else np.sqrt(variance) * tangent.spread
+    )
+    for n, (run, groups) in enumerate(zip(space.runs, space.groups, strict=True)):
+        response, unknowns = tangent.response[groups], space.unknowns
+        entries = np.union1d(unknowns.among(run.model.unknowns)[1], np.flatnonzero(response.any(axis=(0, 1))))
+        moves = band_directions(covariance, entries, len(unknowns.constants))
+        states = tangent.trained(n, np.concatenate([response @ moves, wander[groups]], axis=-1))
+        found[run.model.experiment] = Solution.of(run, states, unknowns, tangent.point.shared, moves)
+    return found
+
+
+def error_directions(tangent: Tangent, estimate: ErrorEstimate) -> Array:
+    """A forward solution's error, spread over the domain as its residual would spread it."""
+    first = tangent.trained(0, tangent.wander[tangent.state.space.groups[0]])
+    unit = np.sqrt(np.mean(deviations(first, tangent.state.task.probes[0]) ** 2, axis=1))
+    return tangent.wander * estimate.relative / np.max(unit / np.maximum(estimate.values.std(axis=1), TINY))
 
 
 def _fresh_points(fit: LinearizedFit) -> tuple[Check, float]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from .._forward.estimates import Estimates
 from .._network.layout import lay_out
 from .._network.physics import laws
 from .._network.space import TrialSpace
@@ -15,12 +16,12 @@ from .._records import Array
 from .._statistics.sensors import turning_points
 
 
-def first_space(runs: Sequence[Run], settings: Settings) -> TrialSpace:
-    frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows)
+def first_space(runs: Sequence[Run], settings: Settings, held: Estimates | None = None) -> TrialSpace:
+    frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows, held)
     model = runs[0].model
     width = POLICY.widths[len(model.coordinates) - 1] + 2 * (len(model.states) - 1)
     return TrialSpace(
-        runs, frames, tuple(settings.layers or (width,) * POLICY.depth), unknowns, settings.devices
+        runs, frames, tuple(settings.layers or (width,) * POLICY.depth), unknowns, settings.devices, held
     )
 
 
@@ -29,7 +30,7 @@ def _turns(run: Run) -> Array:
     last = run.model.coordinates[-1]
     records: list[tuple[Array, Array, object]]
     records = [(s.points[last], s.values, s.expr) for s in run.series if list(s.points) == [last]]
-    records += [(own.times, own.values, name) for name, own in run.inputs.items() if own.between == "smooth"]
+    records += [(own.times, own.values, name) for name, own in run.inputs.items() if not own.stepwise]
     reach: dict[object, float] = {}
     for _, values, quantity in records:
         reach[quantity] = max(reach.get(quantity, 0.0), float(np.ptp(values)))

@@ -1,6 +1,7 @@
 """Where a fit stands between two steps. It is frozen, and it is all that a checkpoint holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from .._forward import Observations
 from .._network.space import TrialSpace
 from .._optimize import BATCH, Point
 from .._policy import POLICY
-from .._problem import Settings
+from .._problem import Settings, free_edges
 from .._records import Array, Status
 from .._statistics.noise import Noise, first_noise
 from .._statistics.priors import Priors, first_priors
@@ -32,9 +33,15 @@ class Task:
     def forward(self) -> bool:
         return not self.sensors.count
 
+    @cached_property
+    def infers(self) -> bool:
+        """Whether an edge or a start is left to the readings."""
+        return any(free_edges(run.model, run.domain) for run in self.space.runs)
+
     @property
     def tolerance(self) -> float:
-        return self.space.unknowns.tolerance(self.settings)
+        # A scenario is no surer than the fit that it comes from.
+        return POLICY.function_tolerance if self.space.held else self.space.unknowns.tolerance(self.settings)
 
 
 @dataclass(frozen=True)

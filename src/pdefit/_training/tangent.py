@@ -1,5 +1,6 @@
 """The networks tangent to the trained ones, as a forward model: how they follow the unknowns."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -37,6 +38,7 @@ class Tangent:
     schur: Array  # the cost's curvature in the unknowns, with the networks following
     response: Array  # [window, weight, unknown]: how the networks follow
     wander: Array  # [window, weight, draw]: their own uncertainty, for rows of unit variance
+    spread: Array  # the same with more draws, where they infer an edge and so are truly uncertain
     slack: float  # the share of an unknown's effect that the networks could absorb by breaking the equation
 
     @property
@@ -105,13 +107,13 @@ class Tangent:
         )
 
     def trained(self, experiment: int, covariance_factor: Array | None = None) -> Trained:
-        """`covariance_factor` is [window, weight, direction]."""
+        """`covariance_factor` is [patch, weight, direction], for that experiment's patches."""
         space, own = self.state.space, self.parametrization
         groups = space.groups[experiment]
-        factor = self.wander[..., :0] if covariance_factor is None else covariance_factor
+        factor = self.wander[groups, :, :0] if covariance_factor is None else covariance_factor
         weights, correction = own.network(self.point.local, groups)
         assert correction is not None
-        spread = own.spread(np.swapaxes(factor[groups], 1, 2))
+        spread = own.spread(np.swapaxes(factor, 1, 2))
         return Trained(space.frames[experiment], space.network, weights, correction, spread)
 
 
@@ -134,6 +136,7 @@ def solved(
     blocks, normal, count = state.space.data_blocks, factor.normal, len(start.shared)
     draws = POLICY.few if state.chunked else POLICY.draws
     wander = factor.backward(state.generator().normal(size=(*start.local.shape, draws))) / np.sqrt(draws)
+    spread = _spread(state, factor, start.local.shape) if state.task.infers and not state.chunked else wander
     response, probes = factor.response(), _probes(state, factor.schur)
     sensitivities, absorbed, strain = [], 0.0, np.zeros((*start.local.shape, probes.shape[1]))
     wanders: list[Array] = []
@@ -152,8 +155,16 @@ def solved(
     constraints = np.vstack([np.zeros((0, count)), *rows])
     slack = _slack(state, factor, sensitivity @ probes, strain)
     nuisance = gathered(blocks, wanders) if wanders else None
-    parts = sensitivity, constraints, absorbed, nuisance, factor.schur, response, wander, slack
+    parts = sensitivity, constraints, absorbed, nuisance, factor.schur, response, wander, spread, slack
     return Tangent(state, parametrization, objective, precision, step, *parts)
+
+
+def _spread(state: State, factor: Factor, shape: tuple[int, ...]) -> Array:
+    """Exact for a small network. New readings would seem to fix an edge whose every draw they see."""
+    size = math.prod(shape)
+    draws = int(np.clip(POLICY.saved_numbers / size, POLICY.draws, POLICY.samples))
+    unit = np.eye(size) if size <= draws else state.generator().normal(size=(size, draws)) / np.sqrt(draws)
+    return factor.backward(unit.reshape(*shape, -1))
 
 
 def _absorbed(factor: Factor, count: int, shape: tuple[int, ...]) -> float:

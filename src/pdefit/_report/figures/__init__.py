@@ -13,9 +13,9 @@ def figures(outcome: Outcome) -> dict[str, dict[str, Picture]]:
     """Every figure that the outcome has the content for, by section and then by name."""
     return {
         "functions": function_figures(outcome),
-        "sensors": sensor_figures(outcome.traces),
+        "sensors": sensor_figures(outcome.traces, outcome.labels),
         "field": field_figures(outcome),
-        "residuals": residual_figures(outcome.traces),
+        "residuals": residual_figures(outcome.traces, outcome.labels),
         "correlations": correlation_figures(outcome.correlations),
         "history": history_figures(outcome),
     }

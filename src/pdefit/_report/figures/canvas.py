@@ -12,7 +12,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from ..._records import Array
+from ..._records import Array, Labels
+from ..._units import pretty
+from ..escaping import figure_label
 from ..grids import spans_decades
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -69,6 +71,12 @@ def panels(count: int, description: str, columns: int = 3) -> tuple[Picture, lis
 def panel(description: str) -> tuple[Picture, Axes]:
     figure, (ax,) = panels(1, description)
     return figure, ax
+
+
+def named(labels: Labels, name: str, title: str | None = None) -> str:
+    """For an axis: as the data call it, with its unit."""
+    title, unit = figure_label(title or labels.titles.get(name, name)), pretty(labels.unit(name))
+    return f"{title} ({figure_label(unit)})" if unit else title
 
 
 def heading(ax: Axes, text: str) -> None:

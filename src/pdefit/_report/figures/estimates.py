@@ -19,6 +19,7 @@ from .canvas import (
     choose_scale,
     heading,
     logarithmic,
+    named,
     panel,
     panels,
 )
@@ -49,7 +50,7 @@ def history_figures(outcome: Outcome) -> dict[str, Picture]:
                 ax.axhline(estimate.value, color=GREY, lw=0.8, ls=":")
             _steps(ax, series, color=BLUE)
             choose_scale(ax, "y", series[np.isfinite(series)])
-            heading(ax, figure_label(name))
+            heading(ax, named(outcome.labels, name))
     return figures
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, QuadMesh
 
-from ..._records import Array, Band, Field, Mask, Outcome
+from ..._records import Array, Band, Field, Labels, Mask, Outcome
 from ..._region import Region
+from ..._units import pretty
 from ..escaping import figure_label
 from ..grids import Domain, coordinates_of, grid, region_for, region_of, spans_decades
 from ..wording import state_name
@@ -23,6 +24,7 @@ from .canvas import (
     evenly,
     heading,
     limits,
+    named,
     panel,
     panels,
 )
@@ -34,7 +36,7 @@ _SLICES = 4
 
 
 def field_figures(outcome: Outcome) -> dict[str, Picture]:
-    figures = {}
+    figures, labels = {}, outcome.labels
     for experiment, field in evenly(list(outcome.solutions.items()), MOST_EXPERIMENTS):
         region = region_of(field)
         at = _points(field.domain if region else _lively(field), region)
@@ -47,27 +49,33 @@ def field_figures(outcome: Outcome) -> dict[str, Picture]:
                 if coordinates_of(field)[state] == axes:
                     name, shape = state_name(state, experiment), region if whole else None
                     figures[f"field-{name}"] = _picture(
-                        name, own, values, bands.get(state), None, shape, joints=joints
+                        name, labels, own, values, bands.get(state), None, shape, joints=joints
                     )
                     if len(own) == 2 and "t" in own and _has_surface(field, values):
-                        figures[f"surface-{name}"] = _surface(name, own, values)
+                        figures[f"surface-{name}"] = _surface(name, labels, own, values)
         if region and len(region.coordinates) == 3:
-            figures |= _parts(experiment, field, region)
+            figures |= _parts(experiment, field, region, labels)
     return figures
 
 
-def _parts(experiment: str, field: Field, region: Region) -> dict[str, Picture]:
+def _place(labels: Labels, name: str, value: float) -> str:
+    return f"{name} = {value:.4g} {pretty(labels.unit(name))}".rstrip()
+
+
+def _parts(experiment: str, field: Field, region: Region, labels: Labels) -> dict[str, Picture]:
     triangles = skin(region)
     last = {name: high for name, (_, high) in field.domain.items() if name not in region.coordinates}
-    when = "".join(f", {name} = {value:.4g}" for name, value in last.items())
+    when = "".join(f", {_place(labels, name, value)}" for name, value in last.items())
     found = field.values(**dict(zip(region.coordinates, triangles.mean(axis=1).T, strict=True)), **last)
     fields = [state for state, own in coordinates_of(field).items() if set(region.coordinates) <= set(own)]
-    named = {state_name(state, experiment): found[state] for state in fields}
-    return {f"part-{name}": painted(name + when, region, triangles, own) for name, own in named.items()}
+    shown = {state_name(state, experiment): found[state] for state in fields}
+    return {
+        f"part-{name}": painted(name, when, labels, region, triangles, own) for name, own in shown.items()
+    }
 
 
 def function_figures(outcome: Outcome) -> dict[str, Picture]:
-    figures = {}
+    figures, labels = {}, outcome.labels
     for name, function in outcome.functions.items():
         region = region_for(function, outcome.solutions)
         at = _points(function.domain, region)
@@ -78,12 +86,13 @@ def function_figures(outcome: Outcome) -> dict[str, Picture]:
             band, informed = Band(*(np.where(outside, np.nan, part) for part in band)), informed | outside
         has_band = function.identifiable and bool(np.isfinite(band.high - band.low).any())
         figures[f"function-{name}"] = _picture(
-            name, at, band.value, band if has_band else None, informed, region
+            name, labels, at, band.value, band if has_band else None, informed, region
         )
         if has_band and len(at) > 1:
             half_width = (band.high - band.low) / 2
-            title = f"± on {name} (95%)"
-            figures[f"band-{name}"] = _picture(title, at, half_width, None, informed, region, "magma_r")
+            figures[f"band-{name}"] = _picture(
+                name, labels, at, half_width, None, informed, region, f"± on {name} (95%)"
+            )
     return figures
 
 
@@ -115,47 +124,50 @@ def _points(domain: Domain, region: Region | None) -> dict[str, Array]:
 
 def _picture(
     name: str,
+    labels: Labels,
     at: Mapping[str, Array],
     values: Array,
     band: Band | None,
     informed: Mask | None,
     region: Region | None,
-    colours: str = COLOURS,
+    band_title: str | None = None,
     joints: Materials | None = None,
 ) -> Picture:
-    title = figure_label(name)
-    description = f"{name} over {', '.join(at)}"
+    colours = "magma_r" if band_title else COLOURS
+    description = f"{band_title or name} over {', '.join(at)}"
     if len(at) == 1:
         figure, ax = panel(description)
         _curve(ax, at, values, band, informed)
-        heading(ax, title)
+        ax.set(xlabel=named(labels, next(iter(at))), ylabel=named(labels, name))
         mark_materials(ax, at, joints)
         return figure
     low, high = limits(values)
     style = {"cmap": colours, "vmin": low, "vmax": high}
     if len(at) == 2:
         figure, axes = panels(1, description)
-        mesh = _map(axes[0], at, values, informed, style)
-        heading(axes[0], title)
+        mesh = _map(axes[0], at, values, informed, style, labels)
         mark_materials(axes[0], at, joints)
     else:
         figure, axes = panels(_SLICES, description, columns=_SLICES)
         *others, last = list(at)[2:]
         for n, ax in enumerate(axes):
-            mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style)
-            heading(ax, figure_label(f"{last} = {at[last].flat[n]:.4g}"))
+            mesh = _map(ax, at, values[..., n], None if informed is None else informed[..., n], style, labels)
+            heading(ax, figure_label(_place(labels, last, at[last].flat[n])))
             mark_materials(ax, at, joints and joints._replace(numbers=joints.numbers[..., n]), named=False)
             ax.label_outer()
             if region and ax.get_xscale() == "linear":
                 ax.locator_params(axis="x", nbins=2)
-        figure.suptitle(title + "".join(figure_label(f", {other} = {at[other]:.4g}") for other in others))
+        if others:
+            figure.suptitle(
+                ", ".join(figure_label(_place(labels, other, float(at[other]))) for other in others)
+            )
     if region and set(region.coordinates) == set(list(at)[:2]):
         outline = region.facets[..., [region.coordinates.index(name) for name in list(at)[:2]]]
         for ax in axes:
             ax.add_collection(
                 LineCollection(list(outline), color="k", lw=1.2, capstyle="round", clip_on=False)
             )
-    figure.colorbar(mesh, ax=axes)
+    figure.colorbar(mesh, ax=axes, label=named(labels, name, band_title))
     if informed is not None and not informed.all():
         figure.supxlabel("Hatched: the data say nothing here.", fontsize=9)
     return figure
@@ -164,7 +176,7 @@ def _picture(
 def _curve(
     ax: Axes, at: Mapping[str, Array], values: Array, band: Band | None, informed: Mask | None
 ) -> None:
-    ((name, points),) = at.items()
+    (points,) = at.values()
     ax.plot(points, values, color=BLUE)
     if band is not None:
         ax.fill_between(points, band.low, band.high, color=BLUE, alpha=0.25, lw=0, label="95% band")
@@ -178,17 +190,22 @@ def _curve(
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize=9)
     choose_scale(ax, "x", points)
-    ax.set(xlabel=figure_label(name), xlim=(points[0], points[-1]))
+    ax.set(xlim=(points[0], points[-1]))
 
 
 def _map(
-    ax: Axes, at: Mapping[str, Array], values: Array, informed: Mask | None, style: Mapping[str, Any]
+    ax: Axes,
+    at: Mapping[str, Array],
+    values: Array,
+    informed: Mask | None,
+    style: Mapping[str, Any],
+    labels: Labels,
 ) -> QuadMesh:
     (across, x), (up, y) = ((name, points.ravel()) for name, points in list(at.items())[:2])
     mesh = ax.pcolormesh(x, y, values.T, shading="gouraud", rasterized=True, **style)
     if informed is not None and not informed.all():
         ax.contourf(x, y, 1.0 - informed.T, [0.5, 1.5], colors=[(1, 1, 1, 0.55)], hatches=["//"])
-    ax.set(xlabel=figure_label(across), ylabel=figure_label(up))
+    ax.set(xlabel=named(labels, across), ylabel=named(labels, up))
     choose_scale(ax, "x", x)
     choose_scale(ax, "y", y)
     if {across, up} <= {"x", "y", "z"} and 0.25 < np.ptp(x) / np.ptp(y) < 4:
@@ -201,15 +218,15 @@ def _has_surface(field: Field, values: Array) -> bool:
     return bool(np.isfinite(values).all()) and not any(spans_decades(*ends) for ends in field.domain.values())
 
 
-def _surface(name: str, at: Mapping[str, Array], values: Array) -> Picture:
+def _surface(name: str, labels: Labels, at: Mapping[str, Array], values: Array) -> Picture:
     figure = blank(PANEL, f"{name} as a surface over {', '.join(at)}", layout=None)
     ax: Any = figure.add_axes((0, 0.07, 0.96, 0.93), projection="3d")
     # With facets of unequal size, Matplotlib projects the uninitialised memory that pads them.
     kept = np.ix_(*(np.linspace(0, size - 1, min(size, 50)).round().astype(int) for size in values.shape))
     grids = (grid[kept] for grid in np.broadcast_arrays(*at.values(), values))
     ax.plot_surface(*grids, rstride=1, cstride=1, cmap=COLOURS, lw=0, antialiased=False)
-    across, up = map(figure_label, at)
-    ax.set(xlabel=across, ylabel=up, zlabel=figure_label(name, 20))
+    across, up = (named(labels, own) for own in at)
+    ax.set(xlabel=across, ylabel=up, zlabel=named(labels, name))
     ax.tick_params(labelsize=8)
     ax.locator_params(nbins=4)
     ax.ticklabel_format(useOffset=False)

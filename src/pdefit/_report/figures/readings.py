@@ -1,21 +1,35 @@
 """The readings against the fit, and what is left over."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..._records import Array, Trace
+from ..._records import Array, Labels, Trace
 from ..escaping import figure_label
 from ..traces import along, residuals, shown, varying
-from .canvas import BLUE, GREY, ORANGE, PINK, Picture, choose_scale, evenly, heading, limits, panel, panels
+from .canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PINK,
+    Picture,
+    choose_scale,
+    evenly,
+    heading,
+    limits,
+    named,
+    panel,
+    panels,
+)
 
 _MOST_PANELS = 12
 _MOST_DOTS = 3000  # in one panel; more only overprint
 _MOST_CELLS = 150
 
 
-def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
+def sensor_figures(traces: Sequence[Trace], labels: Labels) -> dict[str, Picture]:
     traces = [trace for trace in traces if trace.values.size]
     # A sensor with nothing to plot along would be one dot, so all such share a panel.
     still = [trace for trace in traces if not varying(trace)]
@@ -25,14 +39,17 @@ def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
     figure, axes = panels(min(len(groups), _MOST_PANELS), "The readings and the fit, sensor by sensor")
     for ax, group in zip(axes, evenly(groups, _MOST_PANELS), strict=True):
         if coordinate := along(group[0]):
-            _series(ax, group[0], coordinate)
+            _series(ax, group[0], coordinate, labels)
         else:
-            _parity(ax, group)
-        heading(ax, figure_label(group[0].name) if len(group) == 1 else f"{len(group)} sensors")
+            _parity(ax, group, labels)
+        heading(ax, figure_label(_title(group[0], labels)) if len(group) == 1 else f"{len(group)} sensors")
     columns = axes[0].get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
     for ax, below in zip(axes, axes[columns:], strict=False):
         if ax.get_xlabel() == below.get_xlabel():  # it would read as part of the next title
             ax.set_xlabel("")
+    for n, ax in reversed(list(enumerate(axes))):
+        if n % columns and ax.get_ylabel() == axes[n - 1].get_ylabel():
+            ax.set_ylabel("")
     keys = {key: mark for ax in axes for mark, key in zip(*ax.get_legend_handles_labels(), strict=True)}
     figure.legend(
         keys.values(),
@@ -47,25 +64,40 @@ def sensor_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
     return {"sensors": figure}
 
 
-def _series(ax: Axes, trace: Trace, coordinate: str) -> None:
+def _title(trace: Trace, labels: Labels) -> str:
+    """A header's own unit is left out, since the readings may have been converted."""
+    return (
+        re.sub(r"\s*[(\[][^()\[\]=]*[^\d()\[\]=][)\]]", "", trace.name)
+        if labels.unit(trace.reads)
+        else trace.name
+    )
+
+
+def _series(ax: Axes, trace: Trace, coordinate: str, labels: Labels) -> None:
     rows = shown(trace, _MOST_DOTS)
     points = trace.points[coordinate][rows]
     _dots(ax, [trace], [rows], points, trace.values[rows])
     ax.plot(points, trace.fitted[rows], color=BLUE, lw=1.3, label="fit")
-    ax.set_xlabel(figure_label(coordinate))
+    ax.set(xlabel=named(labels, coordinate), ylabel=named(labels, trace.reads, _quantity(trace, labels)))
     choose_scale(ax, "x", points)
     if trace.relative:
         choose_scale(ax, "y", trace.values)
 
 
-def _parity(ax: Axes, traces: Sequence[Trace]) -> None:
+def _quantity(trace: Trace, labels: Labels) -> str:
+    """Without its position, which the panel's title gives."""
+    name = re.sub(r"\([^()]*=[^()]*\)", "", trace.reads)
+    return labels.titles.get(name, name)
+
+
+def _parity(ax: Axes, traces: Sequence[Trace], labels: Labels) -> None:
     rows = _rows(traces)
     fitted = _joined([trace.fitted for trace in traces], rows)
     values = _joined([trace.values for trace in traces], rows)
     _dots(ax, traces, rows, fitted, values)
     ends = limits(values[~_joined([trace.spikes for trace in traces], rows)])
     ax.plot(ends, ends, color=BLUE, lw=1, label="fit")
-    ax.set(xlabel="fit", ylabel="reading")
+    ax.set(xlabel=named(labels, traces[0].reads, "fit"), ylabel=named(labels, traces[0].reads, "reading"))
 
 
 def _rows(traces: Sequence[Trace]) -> list[np.ndarray]:
@@ -95,21 +127,23 @@ def _dots(ax: Axes, traces: Sequence[Trace], rows: Sequence[np.ndarray], x: Arra
             ax.plot(x[chosen], drawn[chosen], marker, ms=width, mew=0, c=colour, label=label, rasterized=True)
 
 
-def residual_figures(traces: Sequence[Trace]) -> dict[str, Picture]:
+def residual_figures(traces: Sequence[Trace], labels: Labels) -> dict[str, Picture]:
     traces = [trace for trace in traces if np.isfinite(residuals(trace)).any()]
     if not traces:
         return {}
     figure, ax = panel("The residuals, in standard deviations of the noise")
     coordinates = {along(trace) for trace in traces}
     if len(traces) > 3 and len(coordinates) == 1 and (coordinate := coordinates.pop()):
-        _residual_map(figure, ax, traces, coordinate)
+        _residual_map(figure, ax, traces, coordinate, labels)
     else:
-        _residual_dots(ax, traces)
+        _residual_dots(ax, traces, labels)
     heading(ax, "Residuals / noise")
     return {"residuals": figure, "residual-histogram": _histogram(traces)}
 
 
-def _residual_map(figure: Picture, ax: Axes, traces: Sequence[Trace], coordinate: str) -> None:
+def _residual_map(
+    figure: Picture, ax: Axes, traces: Sequence[Trace], coordinate: str, labels: Labels
+) -> None:
     """A row for each sensor, so that a stripe shows which one disagrees, and when."""
     places = np.unique(np.concatenate([trace.points[coordinate] for trace in traces]))
     cells = min(_MOST_CELLS, places.size, max(trace.values.size for trace in traces))
@@ -129,18 +163,18 @@ def _residual_map(figure: Picture, ax: Axes, traces: Sequence[Trace], coordinate
     )
     labelled = evenly(range(len(traces)), 11)
     ax.set_yticks(labelled, [figure_label(traces[n].name, 18) for n in labelled], fontsize=8)
-    ax.set_xlabel(figure_label(coordinate))
+    ax.set_xlabel(named(labels, coordinate))
     choose_scale(ax, "x", edges)
 
 
-def _residual_dots(ax: Axes, traces: Sequence[Trace]) -> None:
+def _residual_dots(ax: Axes, traces: Sequence[Trace], labels: Labels) -> None:
     shared = [name for name in varying(traces[0]) if all(name in trace.points for trace in traces)]
     rows = _rows(traces)
     x = _joined([trace.points[shared[-1]] if shared else trace.fitted for trace in traces], rows)
     _dots(ax, traces, rows, x, _joined([residuals(trace) for trace in traces], rows))
     ax.axhspan(-1.96, 1.96, color=BLUE, alpha=0.1, lw=0)
     ax.axhline(0, color=BLUE, lw=1)
-    ax.set_xlabel(figure_label(shared[-1]) if shared else "fit")
+    ax.set_xlabel(named(labels, shared[-1]) if shared else "fit")
     choose_scale(ax, "x", x)
 
 

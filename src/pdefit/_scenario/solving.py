@@ -1,0 +1,68 @@
+"""A run solved for given unknowns, by whichever solver can, and checked for what it asks of them."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from .._classical import Unsolved, Unsupported
+from .._errors import InputError
+from .._forward.estimates import Estimates
+from .._forward.lookups import grid_of
+from .._forward.motion import require_thick, thicknesses
+from .._forward.response import Response
+from .._forward.states import States
+from .._notation import Function, Integral, State, find, free_coordinates
+from .._policy import POLICY
+from .._problem import Settings
+from .._readings import Run
+from .._records import Array
+
+
+class Solved(NamedTuple):
+    """The states change along the estimates' directions, and then by their numerical error."""
+
+    states: States
+    solver: str
+    error: float  # relative
+    # For values [entry, draw], the states with one direction for each. None if that would take long.
+    redraw: Callable[[Array], States | None] | None = None
+
+
+def solved(
+    run: Run, estimates: Estimates, settings: Settings, sizes: Mapping[str, float] | None = None
+) -> Solved:
+    """`sizes` are those that the states are expected to have."""
+    _require_learned(run, estimates, None)
+    try:
+        try:
+            from .._shooting.scenario import solve_with
+
+            states, error, redraw = solve_with(run, estimates, settings.effort, sizes)
+            found = Solved(states, "classical", error, redraw)
+        except Unsupported:
+            from .._training.scenario import train_with
+
+            trained, error = train_with(run, estimates, settings)
+            found = Solved(trained, "network", error)
+        if not found.error < POLICY.usable:
+            raise Unsolved(f"the {found.solver} solver did not reach an error of {POLICY.usable:.1%}")
+    except FloatingPointError as failure:
+        raise InputError(
+            f"These conditions could not be solved: {failure}. Check their signs and values, "
+            "or shorten the time; "
+            "a fit with a higher effort passes that on."
+        ) from None
+    _require_learned(run, estimates, found.states)
+    response = Response(run, found.states, estimates)
+    require_thick(run, {n: response.on_range(*own)[:, 0] for n, own in thicknesses(run).items()})
+    return found
+
+
+def _require_learned(run: Run, estimates: Estimates, states: States | None) -> None:
+    """Reading a table or a fitted function beyond its range raises. Those of states need the solution."""
+    response = Response(run, states, estimates)  # type: ignore[arg-type]
+    for relation in (*run.model.equations, *run.model.conditions):
+        within = {own for node in find(relation.expr, Integral) for own in find(node, Function)}
+        for call in find(relation.expr, Function):
+            if call.name not in run.inputs and (states or not (find(call, State) or run.model.layout)):
+                at = grid_of(run, None if call in within else relation.material)
+                response.on_range(call, {name: at[name] for name in free_coordinates(call, tuple(at))})
