@@ -18,6 +18,7 @@ nav:
       - Gallery: gallery.md
       - Unknown functions: functions.md
       - Reading the verdict: verdict.md
+      - After the fit: questions.md
       - Shapes: shapes.md
       - Materials and moving edges: materials.md
       - Choosing between equations: compare.md
@@ -26,6 +27,7 @@ nav:
   - Reference:
       - The problem file: problem-file.md
       - Data: data.md
+      - Units: units.md
       - Events and tables: events.md
       - Commands: commands.md
       - Python API: api.md

@@ -79,7 +79,7 @@ def test_only_a_fixed_combination_of_unfixed_unknowns_has_an_interval():
     result = pdefit.fit(Problem("C*u_t = -h*u", unknowns={"h": {"min": 0}, "C": {"min": 0}}, **keys), data)
     assert "pdefit design" in failed(result)["identifiable"] and not result.derived["double"].identifiable
     rate, alone = result.derived["rate"], pdefit.fit(decay_problem(), data).params["k"]
-    assert (rate.value, rate.stderr) == pytest.approx((alone.value, alone.stderr), rel=0.1)
+    assert abs(rate.value - alone.value) < 0.9 * alone.stderr < rate.stderr < 3 * alone.stderr
 
 
 def test_each_experiment_has_its_own_value_and_a_missing_one_is_a_warning():

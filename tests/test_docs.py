@@ -13,7 +13,7 @@ from tests.console import EXAMPLES, ROOT, command, commands_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = ["README", "index", "tutorial", "gallery", "functions", "verdict", "deepxde", "api", "simulate"]
-ON_THE_ROD = ["commands", "results"]  # they take the tutorial's files as given
+ON_THE_ROD = ["commands", "results", "questions"]  # they take the tutorial's files as given
 NUMBER = r"-?\d+(?:\.\d+)?"
 ESTIMATE = re.compile(rf"^(\S+) +({NUMBER}) +± ({NUMBER}) ", re.M)
 
@@ -68,6 +68,8 @@ def write_rod_files(folder):
 def test_snippets(page, folder):
     if page.stem in ON_THE_ROD:
         write_rod_files(folder)
+    if page.stem == "questions":
+        command("pdefit fit rod.toml -o rod-fit")
     names = {"pdefit": pdefit}
     for language, text in blocks(page):
         if language == "console":

@@ -162,3 +162,9 @@ def test_a_table_is_never_extrapolated(run):
 def test_a_bad_table_is_refused(table, message):
     with pytest.raises(InputError, match=message):
         simulate(Problem("u_t = f(u)", tables={"f": table}, **SPAN))
+
+
+def test_a_dense_table_keeps_its_impulses():
+    problem = Problem("u_t = delta(t - 1) - 40*u", conditions=["u(t=0) = 1"], domain={"t": [0, 5]})
+    result = solve(problem, solver="classical", tolerance=1e-8)
+    assert result.solution(t=1.01) == pytest.approx(np.exp(-0.4), rel=1e-5)

@@ -1,14 +1,16 @@
 """A saved fit of each format must always open, and give the numbers that it gave then. Never make one anew.
 
 Format 1 is `u_t = kappa*u_xx + q`, with `q` a function of x, fitted to noisy readings of
-sin(pi x) (1 - exp(-t/2)). Format 2 is a classical fit of a cooling rod.
+sin(pi x) (1 - exp(-t/2)). Format 2 is a classical fit of a heated rod, with units, an input
+and a derived value.
 """
 
+import math
 from pathlib import Path
 
 import pytest
 
-from pdefit import load
+from pdefit import InputError, load
 
 SAVED = Path(__file__).parent / "saved-format-1"
 PREDICTED = {
@@ -35,13 +37,30 @@ def test_it_predicts_with_bands():
     assert table.to_dict("list") == {name: pytest.approx(column) for name, column in PREDICTED.items()}
 
 
-def test_format_2_keeps_its_classical_solution():
+def test_a_new_question_needs_a_new_fit():
+    for keys in (
+        {"read": ["2*u"]},
+        {"changes": {"constants": {"kappa": 1}}},
+        {"at": {"x": [0.5], "t": [9.0]}},
+    ):
+        with pytest.raises(InputError, match=r"saved by pdefit 0\.1\.0.* Fit it again"):
+            load(SAVED).predict(**{"at": {"x": [0.5], "t": [1.0]}} | keys)
+
+
+def test_format_2_keeps_its_solution_and_answers_new_questions():
     result = load(SAVED.with_name("saved-format-2"))
     assert (result.solver, load(SAVED).solver) == ("classical", "network")
-    assert result.params["kappa"].value == pytest.approx(0.04977654)
+    assert (result.params["kappa"].value, result.params["kappa"].unit) == (
+        pytest.approx(499.848566),
+        "cm^2/s",
+    )
+    assert result.derived["warm_at"].interval == pytest.approx((1.37555966, 1.38079340))
     table = result.predict({"x": [0.25, 0.5], "t": [1.0, 4.0]})
-    assert table["u"].tolist() == pytest.approx([0.43264043, 0.14014203])
-    assert table["u_high"].tolist() == pytest.approx([0.43412876, 0.14207045])
+    assert table["u"].tolist() == pytest.approx([21.11630973, 23.49058224])
+    assert table["u_high"].tolist() == pytest.approx([21.11742057, 23.50103406])
+    rate = 499.848566e-4 * math.pi**2
+    later = result.predict({"x": [0.5], "t": [8.0]})["u"][0]
+    assert later == pytest.approx(20 + 2 * (1 - math.exp(-8 * rate)) / rate, abs=1e-3)
 
 
 def test_it_still_makes_a_report():

@@ -121,3 +121,16 @@ def test_a_solution_that_blows_up_leaves_the_equation_unmet():
     problem = Problem("u_t = u^2", conditions=["u(t=0) = 1"], domain={"t": [0, 2]})
     # No solution exists, so this holds wherever it stops; left alone it spends all the work allowed.
     assert "equation" in failed(solve(problem, max_seconds=2))
+
+
+def test_a_minor_product_read_a_few_times_does_not_void_the_fit():
+    """Its smooth readings miss by most of their own small range, but by no more than the others' noise."""
+    t = np.linspace(0.5, 4, 8)
+    a, noise = 100 * np.exp(-t / 2), 0.6 * white((3, 8))
+    data = {"t": t, "a": a + noise[0], "b": 0.6 * (100 - a) + noise[1], "c": 0.38 * (100 - a) + noise[2]}
+    problem = Problem(
+        ["a_t = -k*a", "b_t = 0.6*k*a", "c_t = 0.38*k*a", "d_t = 0.02*k*a"],
+        unknowns=["k"],
+        conditions=["a(t=0) = 100", "b(t=0) = 0", "c(t=0) = 0", "d(t=0) = 0"],
+    )
+    assert_covers(fit(problem, data | {"d": 0.028 * (100 - a)}, noise_model="plain"), 0.02, k=0.5)

@@ -104,7 +104,7 @@ def longer_burn(seed: int = 0) -> Case:
 
 def _exact_errors(x: Array) -> Array:
     """The relative errors of kappa and q by least squares, since u is q/kappa times a function of kappa*t."""
-    t = rod.SENSORS["t"]
+    t = rod.SENSORS["t"][:1]
     u, rate = (
         rod.series(x[:, None], t),
         (rod.series(x[:, None], 1.0001 * t) - rod.series(x[:, None], 0.9999 * t)) / 2e-4,

@@ -12,6 +12,8 @@ from .._records import Array
 from .space import EVERYWHERE, Index, Space
 
 _STENCIL = 6
+# Of the period. CasADi does not step to a time within 1e-9 of the last, and so could skip a whole impulse.
+_CLOSEST = 2e-9
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def dense_grid(stops: Array, count: float, finest: float) -> Grid:
     """About `count` even times, and more after each switch, where they start at `finest` of a stretch."""
     parts = [stops[:1]]
     for begin, end in pairwise(stops):
-        even = max(count * (end - begin) / (stops[-1] - stops[0]), count / 16, _STENCIL)
+        length = (end - begin) / (stops[-1] - stops[0])
+        even = max(min(count * max(length, 1 / 16), length / _CLOSEST), _STENCIL)
         # Geometric at first, and then even.
         bend = np.log1p(0.05 / finest)
         shares = np.linspace(0, 1, int(even * (1 + bend / 20)) + 1)[1:] * (20 + bend)

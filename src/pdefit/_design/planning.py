@@ -262,7 +262,11 @@ def _with_sensors(linear: _Linear, count: int) -> tuple[Array, Gain]:
     )
     sensors = [
         {name: float(axis.flat[n % size]) for name, axis in grid.items()}
-        | ({"reads": names[n // size]} if len(kinds) > 1 else {})
+        | (
+            {"reads": names[n // size]}
+            if len(kinds) > 1 or not any(kinds[0] is own for own in linear.kinds)
+            else {}
+        )
         for n in sorted(chosen)
     ]
     shares = dict(zip(names, gains.reshape(len(kinds), *next(iter(grid.values())).shape), strict=True))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import InputError, excerpt
-from .._forward.lookups import grid_of
 from .._forward.response import Response, Variants
 from .._forward.states import is_forecast
 from .._notation import Integral, State, find, fixed_at
@@ -74,8 +73,7 @@ def answer(
             "What the fit inferred from the readings is not known "
             f"{when}. Give each condition with --with (from Python, changes)."
         )
-    sizes = np.abs(states.values(grid_of(fitted.run))).max(axis=1)
-    found = solved(run, inner, problem.settings, dict(zip(states.names, sizes, strict=True)))
+    found = solved(run, inner, problem.settings, fitted)
     extra, count = found.states.directions - turn.shape[1], len(turn)
     mix = np.block([[turn.T, np.zeros((turn.shape[1], extra))], [np.zeros((extra, count)), np.eye(extra)]])
     joined = Continued(

@@ -1,7 +1,9 @@
 """A run solved for given unknowns, by whichever solver can, and checked for what it asks of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from .._classical import Unsolved, Unsupported
 from .._errors import InputError
@@ -9,12 +11,12 @@ from .._forward.estimates import Estimates
 from .._forward.lookups import grid_of
 from .._forward.motion import require_thick, thicknesses
 from .._forward.response import Response
-from .._forward.states import States
+from .._forward.states import States, deviations
 from .._notation import Function, Integral, State, find, free_coordinates
 from .._policy import POLICY
 from .._problem import Settings
 from .._readings import Run
-from .._records import Array
+from .._records import TINY, Array
 
 
 class Solved(NamedTuple):
@@ -27,16 +29,20 @@ class Solved(NamedTuple):
     redraw: Callable[[Array], States | None] | None = None
 
 
-def solved(
-    run: Run, estimates: Estimates, settings: Settings, sizes: Mapping[str, float] | None = None
-) -> Solved:
-    """`sizes` are those that the states are expected to have."""
+def solved(run: Run, estimates: Estimates, settings: Settings, fitted: Response | None = None) -> Solved:
+    """The states are expected to be about as large and as uncertain as the `fitted` ones."""
+    band, sizes = 0.0, {}
+    if fitted:
+        points = {name: own[:: POLICY.few + 1] for name, own in grid_of(fitted.run).items()}
+        values, spread = fitted.states.values(points), deviations(fitted.states, points)
+        band = float(np.min(spread.mean(axis=1) / (values.std(axis=1) + TINY)))
+        sizes = dict(zip(fitted.states.names, np.abs(values).max(axis=1), strict=True))
     _require_learned(run, estimates, None)
     try:
         try:
             from .._shooting.scenario import solve_with
 
-            states, error, redraw = solve_with(run, estimates, settings.effort, sizes)
+            states, error, redraw = solve_with(run, estimates, settings.effort, band, sizes)
             found = Solved(states, "classical", error, redraw)
         except Unsupported:
             from .._training.scenario import train_with

@@ -18,12 +18,20 @@ from .fields import everywhere, tabulated
 
 
 def solve_with(
-    run: Run, estimates: Estimates, effort: float, sizes: Mapping[str, float] | None
+    run: Run, estimates: Estimates, effort: float, band: float, sizes: Mapping[str, float]
 ) -> tuple[Tabulated, float, Callable[[Array], Tabulated | None]]:
-    """The states, their relative error, and a way to solve again for draws [entry, draw] of the unknowns."""
+    """The states, their relative error, and a way to solve again for draws [entry, draw] of the unknowns.
+
+    `band` is the relative standard deviation that the states are expected to have.
+    """
     plan = replace(make_plan(run, [], estimates.unknowns), values=estimates.values)
-    scales = {name: Scale(0.0, size or 1.0) for name, size in (sizes or {}).items()}
-    aim, work = POLICY.tolerance if plan.space else POLICY.finest, POLICY.allowance / 2 * effort
+    scales = {name: Scale(0.0, size or 1.0) for name, size in sizes.items()}
+    aim = (
+        float(np.clip(POLICY.stderr_share * band, POLICY.tolerance, POLICY.usable / 2))
+        if plan.space
+        else POLICY.finest
+    )
+    work = POLICY.allowance / 2 * effort
     with np.errstate(all="ignore"):
         fine, error = solve_to(plan, everywhere(run, plan), aim, work, scales)
         coarse = fine.coarser or fine.solver

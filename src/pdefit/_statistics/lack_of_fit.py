@@ -43,7 +43,8 @@ class LackOfFit:
 
 
 def lack_of_fit(sensors: Sensors, residual: Array, kept: Mask, unknowns: Unknowns) -> LackOfFit:
-    misfits, unexplained = [], 0.0
+    groups: dict[object, list[LackOfFit]] = {}
+    unexplained = 0.0
     for streams in sensors.quantities:
         squares = noise = count = 0.0
         for stream in streams:
@@ -65,17 +66,26 @@ def lack_of_fit(sensors: Sensors, residual: Array, kept: Mask, unknowns: Unknown
         ratio = float(np.sqrt(squares / max(noise, SINGULAR**2 * squares, TINY)))
         # The estimate of the noise is good to about the root of this, and is allowed three times that.
         sure = ratio if stated else ratio * float(np.exp(-POLICY.clearly / np.sqrt(count)))
-        misfits.append(
+        # A few readings say too little of their own noise, so a run's scant quantities count together.
+        scant = count < POLICY.few and not stated
+        groups.setdefault(streams[0].experiment if scant else ("alone", streams[0].quantity), []).append(
             LackOfFit(ratio, float(real * np.sqrt(max(squares - noise, 0) / count) / signal), stated, sure)
         )
         # An unknown function may well be level, and its band allows for what the scatter could hide.
         size = np.hypot(signal, bool(unknowns.splines) * np.mean([own.values.mean() for own in streams]))
         unexplained += real * min(squares / size**2, count) / max(kept.sum(), 1)
-    worst = max(misfits, key=lambda misfit: (misfit.gross, misfit.share), default=LackOfFit())
+    worst = max(
+        map(_averaged, groups.values()), key=lambda misfit: (misfit.gross, misfit.share), default=LackOfFit()
+    )
     # Scatter may be an oscillation that is read too seldom, and a search explains some of that by chance.
     gain = -kept.sum() * np.log(unexplained + TINY)
     by_chance = unexplained > POLICY.large_misfit and gain < POLICY.decisive * (len(unknowns.constants) + 2)
     return replace(worst, unexplained=float(unexplained * (unexplained > POLICY.most or by_chance)))
+
+
+def _averaged(misfits: Sequence[LackOfFit]) -> LackOfFit:
+    ratio, share, sure = np.mean([(own.ratio, own.share, own.sure_ratio) for own in misfits], axis=0).tolist()
+    return LackOfFit(ratio, share, misfits[0].stated, sure)
 
 
 def readings_check(misfit: LackOfFit, place: Callable[[], str]) -> Check:

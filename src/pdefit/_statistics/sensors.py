@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Stream:
     relative: bool
     counts: bool
     censored: Mask
+    experiment: int
 
     @property
     def stated(self) -> bool:
@@ -137,7 +139,7 @@ class Sensors:
 
 
 def sensors_of(runs: Sequence[Run]) -> Sensors:
-    pools: dict[tuple[object, ...], list[tuple[Series, np.ndarray]]] = {}
+    pools: dict[tuple[Any, ...], list[tuple[Series, np.ndarray]]] = {}
     count = 0
     for index, run in enumerate(runs):
         for series in run.series:
@@ -147,7 +149,7 @@ def sensors_of(runs: Sequence[Run]) -> Sensors:
             pools.setdefault(key, []).append((series, count + np.arange(len(series.values))))
             count += len(series.values)
     numbers = {quantity: n for n, quantity in enumerate(dict.fromkeys(key[0] for key in pools))}
-    streams = tuple(_stream(numbers[key[0]], members) for key, members in pools.items())
+    streams = tuple(_stream(numbers[key[0]], key[1], members) for key, members in pools.items())
     moments, clocks = [np.zeros(0, int)], list[np.ndarray]()
     for run in runs:
         last = run.model.coordinates[-1]
@@ -159,7 +161,7 @@ def sensors_of(runs: Sequence[Run]) -> Sensors:
     return Sensors(streams, count, np.concatenate(moments), clocks)
 
 
-def _stream(quantity: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
+def _stream(quantity: int, experiment: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
     first = members[0][0]
     values = np.concatenate([series.values for series, _ in members])
     ordered = len(members) == 1 and len(first.points) <= 1
@@ -184,6 +186,7 @@ def _stream(quantity: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
         first.relative,
         first.counts,
         np.concatenate([series.censored for series, _ in members]),
+        experiment,
     )
 
 
