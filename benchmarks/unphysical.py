@@ -4,7 +4,7 @@ from pdefit import Problem, Solution
 from pdefit._forward import Journal, Observations
 from pdefit._network.numerics import engine_numerics
 from pdefit._network.solution import Trained
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._training.finish import starting_state
 from pdefit._training.monitor import Monitor
 from pdefit._training.rounds import train_round

@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import settings
 
 from pdefit._problem import Data, Problem
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 
 PROPERTY = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 

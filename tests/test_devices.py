@@ -18,7 +18,7 @@ from pdefit._network import numerics, space
 from pdefit._network.network import Network
 from pdefit._optimize import Host, Mesh, Recomputed, levenberg_marquardt
 from pdefit._policy import POLICY
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._training.finish import starting_state
 from pdefit._training.rows import collocation, data_rows, objective_of, physics_rows, pooled
 

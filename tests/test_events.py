@@ -5,7 +5,7 @@ import pytest
 
 from pdefit import Data, InputError, Problem, fit, simulate, solve
 from pdefit._forward.inputs import interpolants
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from tests.fitting import assert_covers, assert_recovers, white
 
 T = np.linspace(0, 5, 51)

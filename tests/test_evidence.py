@@ -11,7 +11,7 @@ from pdefit._choosing.evidence import Candidate, common_noise
 from pdefit._choosing.subsets import Parabola
 from pdefit._choosing.terms import shortened, without
 from pdefit._policy import POLICY
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._statistics.sensors import sensors_of
 
 T = np.linspace(0, 1, 300)

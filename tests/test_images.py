@@ -5,7 +5,8 @@ import pytest
 import tifffile
 
 from pdefit import Data, InputError, Problem, fit
-from pdefit._readings import images, read
+from pdefit._readings import images
+from pdefit._readings.experiments import read
 from tests.fitting import assert_covers, white
 
 AXES = {"t": 0.05, "y": 0.25, "x": 0.5}

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pdefit import fit, load
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from tests.console import command
 from tests.fitting import KAPPA, TIMES, assert_recovers, rod, rod_readings
 

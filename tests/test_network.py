@@ -17,7 +17,7 @@ from pdefit._network.solution import Trained
 from pdefit._network.space import reframed, widened
 from pdefit._network.windows import feature_jet
 from pdefit._optimize import Point
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._statistics.student import student_95
 from pdefit._training.sizing import first_space
 

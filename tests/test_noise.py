@@ -7,7 +7,7 @@ from scipy.fft import dct
 
 from benchmarks.cases.instruments import NOISES, cooling_curve
 from pdefit import Problem
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._statistics.covariance import Regression
 from pdefit._statistics.sandwich import NoiseModel
 from pdefit._statistics.sensors import sensors_of

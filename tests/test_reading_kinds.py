@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.optimize import minimize
 
 from pdefit import Data, InputError, Problem, fit, simulate
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from tests.fitting import TIMES, assert_covers, assert_recovers, decay, decay_problem, failed, white
 
 SOLVERS = pytest.mark.parametrize("solver", ["network", "classical"])

@@ -12,7 +12,8 @@ from pdefit._errors import InputError
 from pdefit._forward.inputs import interpolants
 from pdefit._notation import Parameter, State, find
 from pdefit._problem import Data, Problem
-from pdefit._readings import read, read_points
+from pdefit._readings.experiments import read
+from pdefit._readings.points import read_points
 
 HEAT = "u_t = k*u_xx"
 DECAY = "u_t = -k*u"

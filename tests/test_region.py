@@ -11,7 +11,7 @@ from pdefit import InputError, Problem
 from pdefit._network.corners import singular_parts
 from pdefit._notation import Coordinate, State, evaluate, normal
 from pdefit._problem import free_edges
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._region.cells import filling
 
 PLATE = {

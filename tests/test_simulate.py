@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pdefit import Data, InputError, Problem, simulate
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 
 TRUTH = {"kappa": 0.1}
 

@@ -13,7 +13,7 @@ import pdefit
 from benchmarks.cases import rod as heated
 from pdefit import Data, InputError, Problem
 from pdefit._notation import Number
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 from pdefit._units import measure, pretty
 from tests.fitting import assert_covers, white
 
@@ -255,7 +255,7 @@ def test_simulate_writes_the_units_of_its_headers_and_reads_values_in_theirs():
 
 def test_plain_headers_do_not_import_pint():
     code = (
-        "import sys, pdefit; from pdefit._readings import read; "
+        "import sys, pdefit; from pdefit._readings.experiments import read; "
         "data = {'t (s)': [0., 1.], 'u (°C)': [1., 2.]}; "
         "found = read(pdefit.Problem('u_t = -k*u', unknowns=['k'], data=data)); "
         "print(found.labels.units['k'], 'pint' in sys.modules)"

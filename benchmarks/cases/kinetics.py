@@ -10,7 +10,7 @@ import numpy as np
 import pdefit
 from pdefit import Problem
 from pdefit._notation import Coordinate, Parameter, State, evaluate
-from pdefit._readings import read
+from pdefit._readings.experiments import read
 
 from .case import Case
 from .figures import Figure, holds

@@ -39,7 +39,7 @@ def features(scale: float, split: bool = False) -> dict[str, Any]:
         return answer
 
     def read(file: Path) -> Any:
-        from pdefit._readings import read
+        from pdefit._readings.experiments import read
 
         return read(column.inverse(file))
 
@@ -86,7 +86,7 @@ def step() -> dict[str, Any]:
     from pdefit._forward import Observations
     from pdefit._network.numerics import engine_numerics
     from pdefit._optimize import levenberg_marquardt
-    from pdefit._readings import read
+    from pdefit._readings.experiments import read
     from pdefit._training.finish import starting_state
     from pdefit._training.rows import collocation, data_rows, objective_of, physics_rows, pooled
 

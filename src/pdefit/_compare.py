@@ -14,7 +14,8 @@ from ._errors import InputError
 from ._fit import Reporter, result_and_optimum, with_settings
 from ._forward import Journal
 from ._problem import Problem
-from ._readings import Readings, read
+from ._readings import Readings
+from ._readings.experiments import read
 from ._records import Status
 from ._result import Result
 from ._statistics.optimum import Optimum

@@ -11,7 +11,9 @@ from ._forward import Journal, Observations
 from ._forward.symmetry import images, positive_where_free, symmetries
 from ._network.numerics import engine_numerics, require_lockstep
 from ._problem import Problem, read_problem, require_forward
-from ._readings import Readings, by_column, read
+from ._readings import Readings
+from ._readings.experiments import read
+from ._readings.groups import by_column
 from ._records import Outcome, Progress
 from ._result import Result, write_file
 from ._solvers import best_fit, limited_fit

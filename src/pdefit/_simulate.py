@@ -18,7 +18,8 @@ from ._problem import (
     read_problem,
     require_values,
 )
-from ._readings import Series, by_column
+from ._readings import Series
+from ._readings.groups import by_column
 from ._readings.planned import Planned, planned
 from ._records import Array
 

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 from .._errors import InputError
 from .._notation import ZERO, Function, Parameter, Scope, find, parse
 from .._problem import Problem, declared_name
-from .._readings import Readings, read
+from .._readings import Readings
+from .._readings.experiments import read
 
 _PIECES = re.compile(r"[^\W\d]\w*|[\d.]+(?:[eE][-+]?\d+)?|\s+|.")
 

@@ -172,8 +172,12 @@ def solve_to(
     aim: float,
     work: float,
     scales: Mapping[str, Scale] | None = None,
+    content: tuple[float, float] = (0.0, 0.0),
 ) -> tuple[Level, float]:
-    """A solve and its relative error, which misses the aim only when refining ends."""
+    """A solve and its relative error, which misses the aim only when refining ends.
+
+    It is `content` with an error once one solve takes that much work.
+    """
     shares, budget, count = np.arange(1, 65), Budget(work), len(requests)
     probes = {
         plan.space: np.interp(shares * 0.618034 % 1, (0, 1), plan.extent),
@@ -183,7 +187,7 @@ def solve_to(
     best: tuple[Level, float] | None = None
     with np.errstate(all="ignore"):
         level = resolved(plan, [*requests, *elsewhere], first_resolution(plan, scales), budget)
-        while best is None or best[1] > aim:
+        while best is None or best[1] > (max(aim, content[0]) if level.work > content[1] else aim):
             try:
                 coarser, level = level, finer(level, plan.values, budget)
             except Unsolved:

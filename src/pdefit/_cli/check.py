@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._notation import impulses
 from .._problem import Layout, Problem, Unknown, free_edges
-from .._readings import Run, read, spelled
+from .._readings import Run
+from .._readings.experiments import read
+from .._readings.extent import spelled
 from .._report import listing
 
 

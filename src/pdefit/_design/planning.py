@@ -17,8 +17,8 @@ from .._network.layout import balanced
 from .._notation import Expr
 from .._policy import POLICY
 from .._problem import Problem, checking, require_conditions
-from .._readings import by_column
 from .._readings.conversions import result_units
+from .._readings.groups import by_column
 from .._readings.planned import Output, planned
 from .._records import Array, Labels, Outcome
 from .._result import Result, load, outcome_of

@@ -16,7 +16,7 @@ from .states import States
 from .unknowns import Unknowns
 
 # Of the duration. Straight lines between these follow a front that grows as sqrt(t) to six digits.
-_SHARES = np.union1d(np.linspace(0, 1, 4097), np.geomspace(1e-9, 1, 2049))
+_SHARES = np.sort(np.r_[np.linspace(0, 1, 4097), np.geomspace(1e-9, 1, 2048, endpoint=False)])
 _SPARSE = slice(None, None, 32)  # of them, for the bands
 _STEP = 1e-6  # of a layer, for the slope of a state
 

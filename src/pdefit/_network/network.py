@@ -94,7 +94,7 @@ class Network:
             weights[a:b].reshape(s) for (a, b), s in zip(itertools.pairwise(ends), self.shapes, strict=True)
         ]
 
-    def initial(self, rng: np.random.Generator, sharpness: Array) -> Array:
+    def initial(self, rng: "np.random.Generator", sharpness: Array) -> Array:
         """Weights whose first layer has the given slope along each feature, with kinks inside the domain."""
         layers = [rng.normal(size=shape) / math.sqrt(shape[1]) for shape in self.shapes]
         first = layers[0]

@@ -1,9 +1,8 @@
-"""Files and frames to the readings of each experiment."""
+"""Files and frames to the readings of each experiment.
 
-from .experiments import read
-from .extent import spelled
-from .groups import by_column
-from .points import read_points
+Only the records are here, so that a saved fit opens without the readers. `experiments.read` makes them.
+"""
+
 from .records import Input, Readings, Run, Series
 
-__all__ = ["Input", "Readings", "Run", "Series", "by_column", "read", "read_points", "spelled"]
+__all__ = ["Input", "Readings", "Run", "Series"]

@@ -70,7 +70,7 @@ class Side(Patch):
     def measure(self) -> float:
         return self.share * self._whole.measure
 
-    def sample(self, count: int, more: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    def sample(self, count: int, more: int, rng: "np.random.Generator") -> tuple[Array, Array, Array]:
         tries = int(1.1 * count / self.share) + 32
         while True:
             points, normals, others = self._whole.sample(tries, more, rng)

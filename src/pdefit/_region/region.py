@@ -132,7 +132,7 @@ class Region:
         onward = self.facets[second].mean(axis=1) - places[:, 0]
         return self.sharp & (np.vecdot(area_vectors(self.facets[first]), onward) > 0)
 
-    def sample(self, count: int, more: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    def sample(self, count: int, more: int, rng: "np.random.Generator") -> tuple[Array, Array]:
         """Even points inside [point, axis], each with `more` numbers from 0 to 1 for other coordinates."""
         low, high = np.array(list(self.bounds.values())).T
         tries = int(1.1 * count / self.fill) + 32
@@ -161,7 +161,7 @@ class Patch:
         """Its length or area."""
         return float(self._totals[-1])
 
-    def sample(self, count: int, more: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    def sample(self, count: int, more: int, rng: "np.random.Generator") -> tuple[Array, Array, Array]:
         """Even points on it, their outward normals, and `more` numbers from 0 to 1 for each."""
         across = len(self.region.coordinates) - 1
         cube = kronecker(count, across + more, rng)

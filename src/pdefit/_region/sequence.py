@@ -5,7 +5,7 @@ import numpy as np
 from .facets import Array
 
 
-def kronecker(count: int, dimensions: int, rng: np.random.Generator) -> Array:
+def kronecker(count: int, dimensions: int, rng: "np.random.Generator") -> Array:
     """[axis, point] in the unit cube, from a random start. Any run of the points is as even as the whole."""
     root = 2.0
     for _ in range(30):

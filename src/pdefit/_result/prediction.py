@@ -9,7 +9,7 @@ import numpy as np
 from .._errors import InputError, excerpt, suggestion
 from .._forward.states import is_forecast
 from .._problem import Changes, Data, checking
-from .._readings import read_points
+from .._readings.points import read_points
 from .._readings.sources import load_table
 from .._records import Array, Field, Mask, Outcome
 from .._report.grids import coordinates_of, region_for, region_of

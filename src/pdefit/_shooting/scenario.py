@@ -27,15 +27,18 @@ def solve_with(
     plan = replace(make_plan(run, [], estimates.unknowns), values=estimates.values)
     scales = {name: Scale(0.0, size or 1.0) for name, size in sizes.items()}
     aim = (
-        float(np.clip(POLICY.stderr_share * band, POLICY.tolerance, POLICY.usable / 2))
+        float(np.clip(POLICY.stderr_share * band, POLICY.tolerance, POLICY.faint))
         if plan.space
         else POLICY.finest
     )
-    work = POLICY.allowance / 2 * effort
+    # The last digits of a steep front are dear, and the band allows for their lack.
+    work, content = POLICY.allowance / 2 * effort, (POLICY.usable, POLICY.brief * effort)
     with np.errstate(all="ignore"):
-        fine, error = solve_to(plan, everywhere(run, plan), aim, work, scales)
+        fine, error = solve_to(plan, everywhere(run, plan), aim, work, scales, content)
         coarse = fine.coarser or fine.solver
-        states = tabulated(fine.solver, estimates.values, aim, coarse, estimates.changes)
+        states = tabulated(
+            fine.solver, estimates.values, max(aim, POLICY.slight * error), coarse, estimates.changes
+        )
 
     @np.errstate(all="ignore")
     def redraw(values: Array) -> Tabulated | None:
