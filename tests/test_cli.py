@@ -72,8 +72,7 @@ def test_the_main_job_prints_only_json_and_imports_only_what_it_needs():
     found = json.loads(printed)
     assert found["valid"]
     assert [found["params"][name]["value"] for name in ("kappa", "q")] == pytest.approx([0.01, 1], rel=1e-3)
-    assert "jax" in imported and not imported & {"matplotlib", "pandas", "jinja2", "rich"}
-    assert any(Path("cache/pdefit").iterdir())
+    assert "numpy" in imported and not imported & {"jax", "matplotlib", "pandas", "jinja2", "rich"}
 
 
 def test_help_imports_nothing_heavy():

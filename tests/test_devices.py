@@ -16,7 +16,8 @@ import pdefit
 from pdefit._forward import Observations
 from pdefit._network import numerics, space
 from pdefit._network.network import Network
-from pdefit._optimize import Host, Mesh, Recomputed, levenberg_marquardt
+from pdefit._optimize import Host, Recomputed, levenberg_marquardt
+from pdefit._optimize.compiled import CompiledHost, Mesh, float64_on_cpu
 from pdefit._policy import POLICY
 from pdefit._readings.experiments import read
 from pdefit._training.finish import starting_state
@@ -32,7 +33,7 @@ def first_steps(devices):
     """Few enough that rounding errors have not yet grown, and the first block's Jacobian."""
     own = problem(devices)
     rng = np.random.default_rng(0)
-    with numerics.engine_numerics():
+    with numerics.engine_numerics(own.settings), float64_on_cpu():
         state = starting_state(Observations(read(own).runs), own.settings)
         physics = collocation(state, pooled(physics_rows(state, rng), state.point), rng)
         objective = objective_of(state, data_rows(state), physics, 0.1)
@@ -54,7 +55,7 @@ def answer(devices):
 
 
 def shards(batch):
-    return batch.sharding.devices_indices_map(batch.shape).values()
+    return [()] if isinstance(batch, np.ndarray) else batch.sharding.devices_indices_map(batch.shape).values()
 
 
 @pytest.fixture(scope="module")
@@ -116,12 +117,20 @@ def test_a_jacobian_too_large_to_keep_gives_the_same_steps(alone, monkeypatch, s
 def test_only_a_large_network_goes_to_a_gpu(monkeypatch):
     small, large = Network((2, 12, 12, 12, 1)), Network((3, 22, 22, 22, 3))
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    chosen = [numerics.chosen_devices(*each) for each in [("auto", small), ("auto", large), ("cpu", large)]]
-    assert list(map(type, chosen)) == [Host, Mesh, Host]
+    monkeypatch.setattr(numerics, "find_spec", lambda name: name)
+    asked = [("auto", small, True), ("auto", large, True), ("cpu", large, True), ("auto", large, False)]
+    assert [type(numerics.chosen_devices(*each)) for each in asked] == [
+        CompiledHost,
+        Mesh,
+        CompiledHost,
+        Host,
+    ]
 
 
 def test_a_fit_moves_to_the_mesh_with_a_sketch_of_a_large_network(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(numerics, "find_spec", lambda name: name)
+    monkeypatch.setitem(vars(POLICY), "compiling", 0.0)
     monkeypatch.setitem(vars(POLICY), "gpu_weights", 300)
     monkeypatch.setitem(vars(POLICY), "most_free", 250)
     assert_recovers(pdefit.fit(rod_problem(data=rod_readings(noise=1e-3))), 2e-3, kappa=KAPPA)

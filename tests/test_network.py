@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pdefit import Data, Problem
+from pdefit import Data, Problem, Settings
 from pdefit._network.axes import Axis
 from pdefit._network.blocks import WeightedBlock
 from pdefit._network.network import Network, closure, gradients, jets
@@ -17,6 +17,7 @@ from pdefit._network.solution import Trained
 from pdefit._network.space import reframed, widened
 from pdefit._network.windows import feature_jet
 from pdefit._optimize import Point
+from pdefit._optimize.compiled import float64_on_cpu
 from pdefit._readings.experiments import read
 from pdefit._statistics.student import student_95
 from pdefit._training.sizing import first_space
@@ -24,7 +25,7 @@ from pdefit._training.sizing import first_space
 
 @pytest.fixture(autouse=True)
 def numerics():
-    with engine_numerics():
+    with engine_numerics(Settings()), float64_on_cpu():
         yield
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.optimize import lsq_linear
 
+from pdefit import Settings
 from pdefit._network.numerics import engine_numerics
 from pdefit._optimize import (
     Jacobian,
@@ -26,7 +27,7 @@ GROUPS, SIZE, SHARED, ROWS = 4, 5, 3, 12
 
 @pytest.fixture(autouse=True)
 def numerics():
-    with engine_numerics():
+    with engine_numerics(Settings()):
         yield
 
 

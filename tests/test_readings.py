@@ -248,7 +248,7 @@ def test_points_keep_their_order_and_need_every_cell(file):
 
 def test_plain_text_imports_no_heavy_library(file):
     script = (
-        "import sys; from pdefit._problem import Problem; from pdefit._readings import read;"
+        "import sys; from pdefit._problem import Problem; from pdefit._readings.experiments import read;"
         f"read(Problem({HEAT!r}, unknowns=['k'], data=sys.argv[1]));"
         "assert not {'pandas', 'scipy', 'xarray', 'jax'} & set(sys.modules)"
     )

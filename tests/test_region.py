@@ -238,9 +238,10 @@ def test_cells_fill_the_shape():
 def test_singular_parts_have_their_corners_powers_and_are_smooth_in_the_region():
     found = model("u_n(x=0) = 1", "u_n(rest) = 0", region=FRAME)
     wedges = singular_parts([found])
-    assert [wedge.power for wedge in wedges] == pytest.approx([2 / 3] * 4 + [2] * 2)
+    assert [wedge.power for wedge in wedges] == pytest.approx([2 / 3] * 4 + [2] * 2 + [0])
     # A loop round the hole, which a cut from one of its corners would cross if it did not stop.
     loop = 1.5 + 1.5j + np.exp(2j * np.pi * np.arange(2000) / 2000)
+    assert wedges[-1].tip == pytest.approx([1.5, 1.5])
     at, steps = {"x": loop.real, "y": loop.imag}, (np.roll(loop, -1) - np.roll(loop, 1)) / 2
     for wedge in wedges:
         value, x, y, xx, yy = (

@@ -19,6 +19,7 @@ from . import (
     measured,
     noise,
     questions,
+    reach,
     record,
     rod,
     shapes,
@@ -101,6 +102,7 @@ GROUPS: dict[str, dict[str, Callable[..., Case]]] = {
     },
     "apparatus": apparatus.CASES,
     "questions": questions.CASES,
+    "reach": reach.CASES,
     "kinetics": kinetics.CASES,
     "records": {"soil": record.soil},
     "functions": {

@@ -14,10 +14,11 @@ TRUTH = {"kappa": 2e-3}  # m²/h
 
 
 def soil(seed: int = 0, months: float = 1) -> Case:
-    """Yearly, daily and weather waves soak into the ground."""
+    """Yearly, daily and weather waves soak into the ground. No two days are alike."""
     rng = np.random.default_rng(seed)
-    periods = [8760, 24, 12, *np.exp(rng.uniform(np.log(48), np.log(720), 12))]
-    amplitudes = [8, 4, 1, *rng.uniform(0.3, 1, 12)]
+    weather, clouds = np.exp(rng.uniform(np.log(48), np.log(720), 12)), rng.uniform(14, 48, 24)
+    periods = [8760, 24, 12, *weather, *clouds]
+    amplitudes = [8, 3, 1, *rng.uniform(0.3, 1, 12), *rng.uniform(0.2, 0.8, 24)]
     t = np.arange(round(months * HOURS_PER_MONTH), dtype=float)
     u = 12 + 0.02 * white(seed, (DEPTHS.size, t.size))
     for period, amplitude in zip(periods, amplitudes, strict=True):

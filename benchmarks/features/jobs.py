@@ -95,7 +95,7 @@ def step() -> dict[str, Any]:
         return median(timed(work)[0] for _ in range(_REPEATS))
 
     rng, settings = np.random.default_rng(0), pdefit.Settings(layers=[26] * 3, points=5200, windows=1)
-    with engine_numerics():
+    with engine_numerics(settings):
         state = starting_state(Observations(read(column.inverse(column.readings())).runs), settings)
         physics = collocation(state, pooled(physics_rows(state, rng), state.point), rng)
         objective = objective_of(state, data_rows(state), physics, 0.1)

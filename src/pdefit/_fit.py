@@ -63,7 +63,7 @@ def result_and_optimum(problem: Problem, readings: Readings, journal: Journal) -
         checkpoint = Checkpoint(problem, readings.runs, write_file)
         problem = with_settings(problem, {"checkpoint": None})  # a saved fit names none of the user's folders
     first = partial(_fitted, checkpoint=checkpoint)
-    with engine_numerics():
+    with engine_numerics(problem.settings):
         if any(unknown.optional for unknown in problem.unknowns.values()):
             from ._choosing.discovery import discover
 

@@ -41,6 +41,8 @@ class Policy:
     flop_seconds: float = 1e-11
     jet_seconds: float = 2e-9  # for each weight and derivative at a point
     block_seconds: float = 1.8e-3
+    window_seconds: float = 0.1  # the least that a window takes to train
+    compiling: float = 1.5  # to import JAX and compile the kernels, which are then three times as fast
 
     # Networks.
     depth: int = 3
@@ -53,6 +55,8 @@ class Policy:
     first_slope: float = 1.5  # of the first layer, so that its kinks lie inside the domain
     first_output: float = 0.1  # of the spread: a nearly flat start meets most equations
     window_turns: int = 4  # two cycles of the busiest sensor
+    most_waves: int = 3  # along one axis, that become features
+    tile_turns: float = 2.0  # of a densely read field, along each side of a patch
     chunk: int = 4  # windows of a long record that are trained together
 
     # Axes and scales.

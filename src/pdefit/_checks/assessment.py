@@ -61,7 +61,7 @@ def assess(problem: Problem, screened: Screened, fit: Fit, journal: Journal, rea
         checks += verdict.bound_checks(optimum, params)
         student, covariance = spread.student, spread.covariance
         if found.unfixed:
-            covariance = confined(covariance, np.maximum(np.abs(optimum.values), 1.0) / POLICY.slight)
+            covariance = confined(covariance, POLICY.clearly * np.maximum(np.abs(optimum.values), 1.0))
         solutions = fit.solutions(student * covariance, student * spread.variance)
         details["noise_redundancy"] = spread.variance / optimum.regression.variance
     else:

@@ -24,23 +24,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A Greek name must not end a run on a console that cannot show it.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Importing JAX makes many objects and little garbage, so collecting rarely saves time.
-    gc.set_threshold(1_000_000)
-    status: list[int] = []
-    atexit.register(_leave, status)  # the first to register is the last to run
-    try:
-        run(sys.argv[1:])
-    except SystemExit as end:
-        status += [end.code] if isinstance(end.code, int) else []
-        raise
-
-
-def _leave(status: list[int]) -> None:
-    """End without taking JAX's modules apart, which would add a tenth to a small fit."""
-    with suppress(OSError, IndexError):  # Python itself reports a closed pipe or a crash
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status[0])
+    run(sys.argv[1:])
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""JAX's persistent compilation cache, which spares every run but the first most of its time."""
+"""JAX's persistent compilation cache, which spares a large fit a second or two."""
 
 import os
 from contextlib import suppress

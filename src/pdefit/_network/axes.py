@@ -18,6 +18,7 @@ class Axis:
     # With a gap, the axis is even within `gap` of `origin` and logarithmic beyond.
     origin: float = 0.0
     gap: float | None = None
+    waves: tuple[float, ...] = ()  # angular frequencies, each of which adds its cosine and sine as features
 
     def _stretched(self, x: ArrayLike) -> Array:
         x = np.asarray(x, float)
@@ -39,6 +40,9 @@ class Axis:
             numerator = np.polysub(slope_part, np.polymul([2 * n - 1, 0], numerator))
         return slope * np.polyval(numerator, y) / (1 + y**2) ** (order - 0.5) / self.gap**order
 
+    def wrapped(self, x: Array) -> Array:
+        return self.low + (x - self.low) % (self.high - self.low) if self.periodic else x
+
     def point(self, unit: ArrayLike) -> Array:
         """The inverse of `unit`."""
         low, high = self._stretched(self.low), self._stretched(self.high)
@@ -48,11 +52,12 @@ class Axis:
     @property
     def width(self) -> int:
         """How many features it becomes."""
-        return 2 if self.periodic else 1
+        return (2 if self.periodic else 1) + 2 * len(self.waves)
 
     def features(self, x: Array, order: int) -> list[Array]:
-        if not self.periodic:
-            return [self.unit(x, order)]
-        phase = math.pi * (self.unit(x) + order / 2)
-        rate = 2 * math.pi / (self.high - self.low)
-        return [rate**order * np.cos(phase), rate**order * np.sin(phase)]
+        phases = [(math.pi * self.unit(x), 2 * math.pi / (self.high - self.low))] if self.periodic else []
+        phases += [(rate * x, rate) for rate in self.waves]
+        waves = [
+            rate**order * f(phase + math.pi * order / 2) for phase, rate in phases for f in (np.cos, np.sin)
+        ]
+        return waves if self.periodic else [self.unit(x, order), *waves]

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._optimize import Jacobian, Linear, Point, Recomputed
 from .._records import BYTES, Array
-from .kernels import gradients, total_gradient
+from .network import gradients, total_gradient
 from .residuals import Known, Networks, ResidualBlock
 
 
@@ -117,6 +117,7 @@ class WeightedBlock:
             self.parametrization.tangent
             and len(block.groups) == 1
             and block.rows > 2 * size
+            and BYTES * size**2 * len(block.context.frame.patches) < devices.room
             and all(t.formula.linear for t in block.terms)
         )
         fits = BYTES * size * block.rows < devices.room

@@ -20,7 +20,7 @@ from .._policy import POLICY
 from .._problem import Layout
 from .._records import TINY, Array
 from .axes import Axis
-from .formula import NEXT_WINDOW, Site
+from .formula import NEXT, Site
 from .network import Network, Order
 from .windows import Frame
 
@@ -43,11 +43,9 @@ class ExperimentContext:
 
     def patch_of(self, site: Site, home: int) -> int:
         """In which a site lies, for rows of the `home` patch."""
-        window, material = divmod(home, self.frame.materials)
-        named = material_of(site)
-        return (window + (NEXT_WINDOW in dict(site))) * self.frame.materials + (
-            material if named is None else named
-        )
+        frame, named = self.frame, material_of(site)
+        home += sum(frame.stride(name.removeprefix(NEXT)) for name, _ in site if name.startswith(NEXT))
+        return home if named is None else home - home % frame.materials + named
 
     @cached_property
     def thinnest(self) -> float:

@@ -20,7 +20,7 @@ from .._problem import Model, Relation
 from .._records import ROUNDING, Array
 from .._region import Patch, Region
 from .._region.facets import refined
-from .._region.wedges import Wedge, angles, wedges
+from .._region.wedges import Wedge, angles, holes, wedges
 from .residuals import ResidualBlock
 
 if TYPE_CHECKING:
@@ -88,7 +88,8 @@ def singular_parts(models: Sequence[Model]) -> tuple[Wedge, ...]:
             values |= ends & (not any(state.by for state in find(condition.expr, State)))
     # Where a given value ends, the power halves. Above 2, the equation's terms stay finite without help.
     powers = np.pi / angle / (1 + values)
-    return wedges(region, np.where(region.reentrant | (changes & (np.round(powers, 1) <= 2)), powers, np.nan))
+    singular = region.reentrant | (changes & (np.round(powers, 1) <= 2))
+    return (*wedges(region, np.where(singular, powers, np.nan)), *holes(region))
 
 
 @lru_cache(maxsize=16)

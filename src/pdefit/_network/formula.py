@@ -27,8 +27,8 @@ Site = tuple[tuple[str, Expr], ...]  # the coordinates that a state term fixes
 # Numbers that differ from row to row travel as coordinates, under names that no user can write.
 READING = Coordinate("#reading")
 OFFSET = Coordinate("#offset")
-# In a row that joins two windows, a state fixed at this "coordinate" is taken from the later one.
-NEXT_WINDOW = "#next"
+# In a row that joins two patches, a state fixed at this and a coordinate's name is taken from the upper one.
+NEXT = "#next "
 
 
 @dataclass(frozen=True)

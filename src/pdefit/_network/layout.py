@@ -22,18 +22,33 @@ from .corners import singular_parts
 from .physics import divisible
 from .places import scatter, typical
 from .singularities import plain_axes, stretched, sudden_starts
+from .waves import wavenumbers
 from .windows import Frame
 
 _MOST_COEFFICIENTS = 5000
 
 
 def lay_out(
-    runs: Sequence[Run], turns: Sequence[Array], windows: int | None, held: Estimates | None = None
+    runs: Sequence[Run],
+    turns: Sequence[Array],
+    windows: int | None,
+    held: Estimates | None = None,
+    tiles: Mapping[str, tuple[float, ...]] | None = None,
 ) -> tuple[list[Frame], Unknowns]:
-    """`turns` holds, for each experiment, where its busiest sensor changes direction."""
+    """`turns` holds, for each experiment, where its busiest sensor changes direction.
+
+    `tiles` cut each coordinate of a lone experiment into patches that stand alone.
+    """
     known = [plain_axes(run, {}) for run in runs]
     cuts = [_cuts(run, axes[-1], own, windows) for run, axes, own in zip(runs, known, turns, strict=True)]
     extents = [_extent(run, axes, len(own) + 1) for run, axes, own in zip(runs, known, cuts, strict=True)]
+    if tiles:
+        counts = {name: len(own) + 1 for name, own in tiles.items()}
+        first = _extent(runs[0], known[0], 1)
+        extents = [
+            replace(first, lengths={name: own and own / counts[name] for name, own in first.lengths.items()})
+        ]
+        cuts = [tiles[known[0][-1].name]]
     cuts = [with_events(run, own) for run, own in zip(runs, cuts, strict=True)]
     sizes = magnitudes(runs, [replace(extent, held=held) for extent in extents])
     wedges = singular_parts([run.model for run in runs])
@@ -53,10 +68,19 @@ def lay_out(
             runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True
         )
     ]
+    waves = {axis.name: wavenumbers(runs, axis) for axis in known[0] if len(known[0]) > 1}
     frames = [
-        replace(frame, axes=stretched(frame.axes, sudden_starts(run.model, frame)))
+        replace(
+            frame,
+            axes=tuple(
+                replace(axis, waves=waves.get(axis.name, ()))
+                for axis in stretched(frame.axes, sudden_starts(run.model, frame))
+            ),
+        )
         for run, frame in zip(runs, frames, strict=True)
     ]
+    if tiles:
+        frames = [replace(frames[0], splits=tuple(tiles.values())[:-1], linked=False)]
     if held:
         return frames, NO_UNKNOWNS
     declared = Observations(runs).declared

@@ -7,9 +7,9 @@ over them and the Jacobian comes out weights-by-rows. The same source runs on Nu
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,9 @@ Order = tuple[int, ...]  # how many times each coordinate is differentiated by
 Jet = dict[Order, Tensor]
 
 
-def lower_orders(order: Order) -> Iterator[Order]:
-    return itertools.product(*(range(n + 1) for n in order))
+@cache
+def lower_orders(order: Order) -> tuple[Order, ...]:
+    return tuple(itertools.product(*(range(n + 1) for n in order)))
 
 
 def closure(orders: Iterable[Order]) -> tuple[Order, ...]:
@@ -32,6 +33,7 @@ def closure(orders: Iterable[Order]) -> tuple[Order, ...]:
     return tuple(sorted({low for order in orders for low in lower_orders(order)}, key=lambda o: (sum(o), o)))
 
 
+@cache
 def _less(order: Order, low: Order) -> Order:
     return tuple(map(operator.sub, order, low))
 
@@ -50,16 +52,39 @@ def _product(a: Jet, b: Jet, order: Order) -> Tensor:
     return _total(_leibniz(a[low], b[_less(order, low)], order, low) for low in lower_orders(order))
 
 
+def _tanh(z: Tensor) -> Tensor:
+    if not isinstance(z, np.ndarray):
+        return z.__array_namespace__().tanh(z)
+    # NumPy's own takes twice as long.
+    found = np.exp(np.minimum(2 * z, 700.0))
+    found += 1
+    return np.subtract(1, np.divide(2, found, out=found), out=found)
+
+
+class _Slopes(dict[Order, Tensor]):
+    """The jet of s = 1 - h², each part worked out when it is first needed."""
+
+    def __init__(self, h: Jet) -> None:
+        self._h = h
+
+    def __missing__(self, order: Order) -> Tensor:
+        h, pairs = self._h, [(low, _less(order, low)) for low in lower_orders(order)]
+        terms = (
+            -(1 + (a < b)) * math.prod(map(math.comb, order, a)) * h[a] * h[b] for a, b in pairs if a <= b
+        )
+        self[order] = _total(terms) if any(order) else 1 - h[order] * h[order]
+        return self[order]
+
+
 def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
-    """h = tanh z and its slope s, from h' = s z' and s = 1 - h²."""
+    """h = tanh z and its slope s, from h' = s z'."""
     zero, *orders = z
-    h = {zero: z[zero].__array_namespace__().tanh(z[zero])}
-    s = {zero: 1 - h[zero] * h[zero]}
+    h = {zero: _tanh(z[zero])}
+    s = _Slopes(h)
     for order in orders:
         axis = next(i for i, n in enumerate(order) if n)
         rest = tuple(n - (i == axis) for i, n in enumerate(order))
         h[order] = _total(_leibniz(s[low], z[_less(order, low)], rest, low) for low in lower_orders(rest))
-        s[order] = -_product(h, h, order)
     return h, s
 
 
@@ -67,7 +92,9 @@ def _before_tanh(mix: Jet, s: Jet) -> Jet:
     """Weights on the jet of z that do to first order what `mix` does on that of tanh z, from δh = s δz."""
     return {
         low: _total(
-            _leibniz(mix[order], s[_less(order, low)], order, low) for order in mix if _less(order, low) in s
+            _leibniz(mix[order], s[_less(order, low)], order, low)
+            for order in mix
+            if _less(order, low) in mix
         )
         for low in mix
     }
@@ -91,7 +118,8 @@ class Network:
     def layers(self, weights: Tensor) -> list:
         ends = list(itertools.accumulate(map(math.prod, self.shapes), initial=0))
         return [
-            weights[a:b].reshape(s) for (a, b), s in zip(itertools.pairwise(ends), self.shapes, strict=True)
+            weights[a:b].reshape(*s, *weights.shape[1:])
+            for (a, b), s in zip(itertools.pairwise(ends), self.shapes, strict=True)
         ]
 
     def initial(self, rng: "np.random.Generator", sharpness: Array) -> Array:
@@ -160,13 +188,37 @@ def gradients(
 ) -> Tensor:
     """For each point, the gradient by the weights of sum(mix * jet): [weight, point]."""
     _, entering, slopes = network.forward(weights, features, orders)
-    xp = mix.__array_namespace__()
-    z, count, parts = dict(zip(orders, mix, strict=True)), features.shape[-1], []
+    z, factors = dict(zip(orders, mix, strict=True)), []
     for layer in reversed(network.layers(weights)):
-        h = {o: xp.vstack([part, np.full(count, float(not any(o)))]) for o, part in entering.pop().items()}
-        # Written out, the sum over orders fuses into one loop; as a batched product it is far slower.
-        parts.append(_total(z[order][:, None] * h[order][None] for order in orders).reshape(-1, count))
+        factors.append((z, entering.pop()))
         if slopes:
             back = layer[:, :-1].T
             z = _before_tanh({order: back @ part for order, part in z.items()}, slopes.pop())
-    return xp.concat(parts[::-1])
+    return _outer_products(factors[::-1], network)
+
+
+def _outer_products(factors: list[tuple[Jet, Jet]], network: Network) -> Tensor:
+    """[weight, point]: for each layer, the sum over the orders of its pull times what enters it, or one."""
+    zero, first = next(iter(factors[0][0].items()))
+    count = first.shape[-1]
+    if isinstance(first, np.ndarray):
+        found = np.empty((network.size, count))
+        for (z, h), own in zip(factors, network.layers(found), strict=True):
+            np.einsum("oap,obp->abp", _stacked(z), _stacked(h), out=own[:, :-1])
+            own[:, -1] = z[zero]
+        return found
+    xp, parts = first.__array_namespace__(), []
+    for z, h in factors:
+        h = {order: xp.vstack([part, np.full(count, float(order == zero))]) for order, part in h.items()}
+        # Written out, the sum fuses into one loop; as a batched product XLA is far slower.
+        parts.append(_total(z[order][:, None] * h[order][None] for order in z).reshape(-1, count))
+    return xp.concat(parts)
+
+
+def total_gradient(
+    network: Network, orders: tuple[Order, ...], weights: Tensor, features: Tensor, mix: Tensor
+) -> Tensor:
+    """The sum of `gradients` over the points, at a fraction of the cost. It needs JAX."""
+    import jax
+
+    return jax.grad(lambda w: (mix * network.forward(w, features, orders)[0]).sum())(weights)

@@ -1,35 +1,50 @@
 """The devices and numerical settings that the engine needs, held only while it runs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib.util import find_spec
 from threading import Thread
 
-import jax
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .._errors import InputError
-from .._optimize import BATCH, Devices, Host, Mesh
+from .._optimize import BATCH, Devices, Host
 from .._policy import POLICY
 from .._problem import Settings
-from .kernels import gradients, jets
-from .network import Network, Order
+from .network import Network, Order, gradients, jets
 
 
-def chosen_devices(setting: str, network: Network) -> Devices:
+def _may_leave_host(setting: str) -> bool:
+    """JAX reaches a GPU through a plugin, and looking for that spares importing it."""
+    return setting == "all" or (setting == "auto" and find_spec("jax_plugins") is not None)
+
+
+def chosen_devices(setting: str, network: Network, compiled: bool) -> Devices:
+    if not compiled and setting != "all":
+        return Host()
+    import jax
+
+    from .._optimize.compiled import CompiledHost, Mesh
+
     if setting == "all":
         return Mesh(tuple(jax.devices()))
-    if setting == "auto" and network.size >= POLICY.gpu_weights and jax.default_backend() == "gpu":
+    if _may_leave_host(setting) and network.size >= POLICY.gpu_weights and jax.default_backend() == "gpu":
         return Mesh(tuple(jax.local_devices()[:1]))
-    return Host()
+    return CompiledHost()
 
 
 def require_lockstep(settings: Settings) -> None:
     """Processes that share a fit must take the same steps, so none may act on its own clock."""
     timed = [name for name in ("max_seconds", "checkpoint") if getattr(settings, name)]
-    if timed and settings.devices == "all" and jax.process_count() > 1:
-        raise InputError(f"A fit that several processes share cannot have '{timed[0]}'. Remove that setting.")
+    if timed and settings.devices == "all":
+        import jax
+
+        if jax.process_count() > 1:
+            raise InputError(
+                f"A fit that several processes share cannot have '{timed[0]}'. Remove that setting."
+            )
 
 
 @cache
@@ -40,32 +55,29 @@ def _libraries() -> ThreadpoolController:
 
 
 @contextmanager
-def _float64_on_cpu() -> Iterator[None]:
-    # Work reaches other devices only by way of a `Mesh`, which places its arrays itself.
-    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
-        yield
-
-
-@contextmanager
-def engine_numerics() -> Iterator[None]:
-    """Float64; BLAS on one thread, since its threads fight XLA's; no warnings from trial steps."""
+def engine_numerics(settings: Settings) -> Iterator[None]:
+    """BLAS on one thread, since its threads fight the engine's; no warnings from trial steps; float64."""
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
-    with _float64_on_cpu(), np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
+    with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"), ExitStack() as stack:
+        if _may_leave_host(settings.devices) or settings.optimizer == "adam-lbfgs":
+            from .._optimize.compiled import float64_on_cpu
+
+            stack.enter_context(float64_on_cpu())
         yield
 
 
 @cache
 def compile_ahead(network: Network, orders: tuple[Order, ...]) -> None:
-    """Compile on another core the kernels that a fit needs after its first steps."""
+    """Compile on another core the kernels that a fit needs after its next steps."""
+    from .._optimize.compiled import CompiledHost
 
     def call_each() -> None:
-        weights = np.zeros(network.size)
+        weights, kernel = np.zeros(network.size), CompiledHost().kernel
         features, mix = (
             np.zeros((len(orders), size, BATCH)) for size in (network.sizes[0], network.sizes[-1])
         )
-        with _float64_on_cpu():
-            gradients(network, orders, weights, features, mix)
-            jets(network, orders, weights, weights, features)
+        kernel(gradients)(network, orders, weights, features, mix)
+        kernel(jets)(network, orders, weights, weights, features)
 
     Thread(target=call_each).start()

@@ -24,7 +24,7 @@ from .._readings import Run
 from .._region import Patch
 from .axes import Axis
 from .context import ExperimentContext
-from .formula import NEXT_WINDOW, formula, without_integrals
+from .formula import NEXT, formula, without_integrals
 from .gauge import gauged
 from .places import scatter, scatter_on
 from .residuals import Kind, ResidualBlock, Term, blocks_of
@@ -57,9 +57,11 @@ def laws(model: Model) -> list[Law]:
     ]
 
 
-def divisible(run: Run) -> bool:
-    """Whether every residual looks at one place along the last coordinate, so that windows can cut it."""
-    last = run.model.coordinates[-1]
+def divisible(run: Run, name: str | None = None) -> bool:
+    """Whether a coordinate, by default the last, can be cut: every residual looks at one place along it."""
+    last = name or run.model.coordinates[-1]
+    if last != run.model.coordinates[-1] and (run.model.layout or run.model.lumped):
+        return False
 
     def places(expr: Expr) -> set[Expr | None]:
         return {dict(state.at).get(last) for state in find(without_integrals(expr), State)}
@@ -79,9 +81,9 @@ def derivatives(run: Run) -> set[tuple[str, ...]]:
     return {(), *(state.by for expr in exprs for states in formula(expr).sites.values() for state in states)}
 
 
-def links(model: Model) -> list[Law]:
-    """What two neighbouring windows must agree on: as many derivatives as would start the later one."""
-    *rest, last = model.coordinates
+def links(model: Model, last: str) -> list[Law]:
+    """What neighbours along a coordinate must agree on: as many derivatives as would start the upper."""
+    rest = [name for name in model.coordinates if name != last]
     orders: dict[str, int] = {}
     for state in (s for equation in model.equations for s in find(equation.expr, State)):
         orders[state.name] = max(orders.get(state.name, 0), state.by.count(last))
@@ -90,7 +92,7 @@ def links(model: Model) -> list[Law]:
         Law(
             "links",
             "",
-            subtract(own, fix(own, {NEXT_WINDOW: ONE})),
+            subtract(own, fix(own, {NEXT + last: ONE})),
             tuple(c for c in rest if c not in lacks(own)),
             None,
             n,
@@ -105,7 +107,11 @@ def physics_blocks(
 ) -> list[ResidualBlock]:
     """About `points` rows in each patch, times `oversampling`, and the rows that join the patches."""
     frame = context.frame
-    own, joints = laws(model), links(model)
+    cut = [name for name, own in zip(frame.coordinates, frame.splits, strict=False) if own] + [
+        frame.coordinates[-1]
+    ]
+    own, across = laws(model), {name: links(model, name) for name in cut if frame.linked}
+    joints = [law for each in across.values() for law in each]
     counts: dict[Law, int] = {}
     for n in range(frame.materials):
         ours, shared = ([law for law in each if law.material == n] for each in (own, joints))
@@ -119,16 +125,15 @@ def physics_blocks(
         expr, columns = gauged(law.expr, context, axes, at) if law.kind == "equations" else (law.expr, {})
         return Term(law.kind, formula(expr), at | columns, count, 1 / count, text=law.text)
 
-    homes = {law: _home(law, context) for law in own}
-    blocks = []
+    homes, blocks = {law: _homes(law, frame) for law in own}, []
     for patch, axes in enumerate(frame.patches):
-        here = [law for law in own if law.material == patch % frame.materials and homes[law] in (None, patch)]
-        blocks += blocks_of(context, patch, [term(law, axes) for law in here])
-    for patch, axes in enumerate(frame.patches[: -frame.materials]):
-        here = [law for law in joints if law.material == patch % frame.materials]
-        blocks += blocks_of(
-            context, patch, [term(law, axes, **{axes[-1].name: axes[-1].high}) for law in here]
-        )
+        blocks += blocks_of(context, patch, [term(law, axes) for law in own if patch in homes[law]])
+    for name, each in across.items():
+        n = frame.coordinates.index(name)
+        for patch, axes in enumerate(frame.patches):
+            if axes[n].high < frame.boxes[patch % frame.materials][n].high:
+                here = [law for law in each if law.material == patch % frame.materials]
+                blocks += blocks_of(context, patch, [term(law, axes, **{name: axes[n].high}) for law in here])
     return blocks
 
 
@@ -141,14 +146,16 @@ def _shared(axis: Axis, law: Law, frame: Frame) -> Axis:
     return axis
 
 
-def _home(law: Law, context: ExperimentContext) -> int | None:
-    """The patch of a law that holds at one place along the last axis."""
-    last = context.frame.coordinates[-1]
-    if last in law.free:
-        return None
-    places = [dict(state.at).get(last) for state in find(law.expr, State)]
-    at = next((place.value for place in places if isinstance(place, Number)), -np.inf)
-    return context.frame.patch(at, law.material)
+def _homes(law: Law, frame: Frame) -> set[int]:
+    """The patches of its material that hold the places at which a law is fixed."""
+    homes = set(range(law.material, len(frame.patches), frame.materials))
+    for name, cuts in zip(frame.coordinates[::-1], (frame.cuts, *frame.splits[::-1]), strict=False):
+        if cuts and name not in law.free:
+            places = [dict(state.at).get(name) for state in find(law.expr, State)]
+            at = next((place.value for place in places if isinstance(place, Number)), -np.inf)
+            index, stride = np.searchsorted(cuts, at, side="right"), frame.stride(name)
+            homes = {patch for patch in homes if patch // stride % (len(cuts) + 1) == index}
+    return homes
 
 
 def _counts(own: list[Law], joints: list[Law], frame: Frame, points: int) -> dict[Law, int]:

@@ -23,7 +23,7 @@ from .._notation import terms as summands
 from .._records import Array
 from .context import ExperimentContext
 from .formula import OFFSET, Formula, Site, follows_states, moves
-from .kernels import jets
+from .network import jets
 from .windows import feature_jet
 
 Kind = Literal["data", "equations", "conditions", "links"]
@@ -91,15 +91,10 @@ class ResidualBlock:
             columns | self._unknowns(term, values)
             for term, columns in zip(self.terms, self._columns, strict=True)
         ]
-        if len(self.orders) == 1:
-            # For values alone, a zero correction costs less than compiling a kernel without one.
-            networks = [(weights, 0 * weights if change is None else change) for weights, change in networks]
+        kernel = partial(context.devices.kernel(jets), context.network, self.orders)
 
         def started(slot: _Slot) -> list[Any]:
-            return [
-                jets(context.network, self.orders, *networks[slot.side], x)
-                for x in self._features(slot, tables)
-            ]
+            return [kernel(*networks[slot.side], x) for x in self._features(slot, tables)]
 
         running = [None if slot.late else started(slot) for slot in self._slots]
         for slot, batches in sorted(zip(self._slots, running, strict=True), key=lambda own: own[0].late):
@@ -147,7 +142,10 @@ class ResidualBlock:
                         order, index = context.places[state.name, state.by]
                         slope = value(term.formula.by_state[state]) * context.frame.spread[index]
                         mix[order, index, span] = slope * weight[span]
-            batches, run = local[slot.side], partial(kernel, context.network, self.orders)
+            batches, run = (
+                local[slot.side],
+                partial(context.devices.kernel(kernel), context.network, self.orders),
+            )
             for n, (x, part) in enumerate(zip(self._features(slot, tables), self._batched(mix), strict=True)):
                 if n == len(batches):
                     batches.append([])

@@ -79,7 +79,8 @@ class Trained:
         lacking = frame.lacking or ((),) * len(frame.states)
         for absent in dict.fromkeys(lacking):
             states = [n for n, own in enumerate(lacking) if own == absent]
-            at = {**points, **{a.name: np.full(count, a.low) for a in frame.boxes[0] if a.name in absent}}
+            at = {a.name: a.wrapped(points[a.name]) for a in frame.axes}
+            at = {**at, **{a.name: np.full(count, a.low) for a in frame.boxes[0] if a.name in absent}}
             shift = 0 if absent else material or 0
             for patch, rows in enumerate(frame.assign(at, count, not absent and material is None), shift):
                 for first in range(0, len(rows), _BATCH):
@@ -100,13 +101,14 @@ class Trained:
 
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Trained":
-        axes = tuple(Axis(**axis) for axis in meta["axes"])
+        axes = tuple(Axis(**axis | {"waves": tuple(axis.get("waves", ()))}) for axis in meta["axes"])
         states, centre, spread, cuts = (tuple(meta[key]) for key in ("states", "centre", "spread", "cuts"))
         parts, lacking = (
             unpack_parts(meta.get("parts", ()), arrays),
             tuple(map(tuple, meta.get("lacking", ()))),
         )
         frame = Frame(axes, states, centre, spread, cuts, parts=parts, lacking=lacking)
+        frame = replace(frame, splits=tuple(map(tuple, meta.get("splits", ()))))
         if meta.get("region"):
             region = Region(tuple(meta["region"]), arrays["facets"])
             frame = replace(frame, region=region, wedges=tuple(Wedge(**wedge) for wedge in meta["wedges"]))

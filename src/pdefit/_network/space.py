@@ -14,7 +14,7 @@ from .._forward.unknowns import Unknowns
 from .._optimize import Devices, Point
 from .._policy import POLICY
 from .._readings import Run
-from .._records import Array
+from .._records import BYTES, Array
 from .context import ExperimentContext
 from .network import Network, closure
 from .numerics import chosen_devices
@@ -33,12 +33,13 @@ class TrialSpace:
     hidden: tuple[int, ...]
     unknowns: Unknowns
     hardware: str = "auto"  # the setting `devices`
+    compiled: bool = False  # whether the kernels are, or run on NumPy
     held: Estimates | None = None  # unknowns that an earlier fit found, and no optimiser sees
 
     @cached_property
     def network(self) -> Network:
         frame = self.frames[0]
-        features = sum(axis.width for axis in frame.axes) + 2 * len(frame.wedges)
+        features = sum(axis.width for axis in frame.tiles[0]) + sum(own.width for own in frame.wedges)
         return Network((features, *self.hidden, len(frame.states)))
 
     @cached_property
@@ -51,9 +52,13 @@ class TrialSpace:
     def patches(self) -> int:
         return self.groups[-1].stop
 
+    @property
+    def fits_memory(self) -> bool:
+        return BYTES * self.patches * self.network.size**2 < POLICY.most_bytes
+
     @cached_property
     def devices(self) -> Devices:
-        return chosen_devices(self.hardware, self.network)
+        return chosen_devices(self.hardware, self.network, self.compiled)
 
     @cached_property
     def contexts(self) -> list[ExperimentContext]:
@@ -98,7 +103,8 @@ def reframed(space: TrialSpace, point: Point, frames: Sequence[Frame]) -> tuple[
     weights = []
     for old, new, groups in zip(space.frames, frames, space.groups, strict=True):
         for n, axes in enumerate(new.patches):
-            source = old.patch(float(axes[-1].point(0.0)), n % new.materials)
+            middle = {axis.name: axis.point(np.zeros(1)) for axis in axes}
+            source = list(map(len, old.assign(middle, 1, False))).index(1) + n % new.materials
             own = point.local[groups.start + source].copy()
             first, *_, last = space.network.layers(own)
             feature = 0

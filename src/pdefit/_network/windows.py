@@ -1,9 +1,10 @@
-"""An experiment in patches, each with a network of its own: every material in every window of time."""
+"""An experiment in patches, each with its own network: every material or tile in every window of time."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class Frame:
     wedges: tuple[Wedge, ...] = ()  # each gives the network two more features
     parts: tuple[Part, ...] = ()  # the materials, if there are any
     lacking: tuple[tuple[str, ...], ...] = ()  # by state, the coordinates that it lacks, if any does
+    splits: tuple[
+        tuple[float, ...], ...
+    ] = ()  # without materials, where each other axis passes from tile to tile
+    linked: bool = True  # False where each patch has readings enough to stand alone
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
@@ -51,15 +56,34 @@ class Frame:
         return tuple(tuple(within(axis, part) for axis in self.axes) for part in self.parts or [Part()])
 
     @cached_property
+    def tiles(self) -> tuple[tuple[Axis, ...], ...]:
+        """The axes of each patch of one window. A periodic axis that is split is one no longer."""
+        if not any(self.splits):
+            return self.boxes
+        ranges = [
+            [replace(axis, low=a, high=b, periodic=False) for a, b in pairwise([axis.low, *own, axis.high])]
+            if own
+            else [axis]
+            for axis, own in zip(self.axes, (*self.splits, ()), strict=True)
+        ]
+        return tuple(product(*ranges))
+
+    def stride(self, name: str) -> int:
+        """From a patch to the next along that coordinate."""
+        n = self.coordinates.index(name)
+        return (
+            len(self.tiles)
+            if n == len(self.axes) - 1
+            else math.prod(len(own) + 1 for own in self.splits[n + 1 :])
+        )
+
+    @cached_property
     def patches(self) -> tuple[tuple[Axis, ...], ...]:
         """Window by window, so that patches that touch lie near each other."""
         if not self.cuts:
-            return self.boxes
+            return self.tiles
         windows = pairwise([self.axes[-1].low, *self.cuts, self.axes[-1].high])
-        return tuple((*rest, replace(last, low=a, high=b)) for a, b in windows for *rest, last in self.boxes)
-
-    def patch(self, along: float, material: int) -> int:
-        return int(np.searchsorted(self.cuts, along, side="right")) * self.materials + material
+        return tuple((*rest, replace(last, low=a, high=b)) for a, b in windows for *rest, last in self.tiles)
 
     def region_of(self, material: int) -> Region | None:
         return self.parts[material].region if self.parts else self.region
@@ -70,7 +94,12 @@ class Frame:
     def assign(self, points: Mapping[str, Array], count: int, by_place: bool = True) -> list[np.ndarray]:
         """For each patch, the points that lie in it. Unless `by_place`, all are the first material's."""
         along = points.get(self.coordinates[-1], np.zeros(count))
-        patch = np.searchsorted(self.cuts, along, side="right") * self.materials
+        patch = np.searchsorted(self.cuts, along, side="right") * len(self.tiles)
+        for axis, own in zip(self.axes, self.splits, strict=False):
+            if own:
+                patch += np.searchsorted(own, axis.wrapped(points[axis.name]), side="right") * self.stride(
+                    axis.name
+                )
         if by_place and self.materials > 1:
             patch += locate(self.parts, points)
         order = np.argsort(patch, kind="stable")

@@ -1,6 +1,6 @@
 """Blocks of residuals to their least-squares optimum. Nothing here knows a differential equation."""
 
-from .devices import BATCH, Devices, Host, Mesh
+from .devices import BATCH, Devices, Host
 from .jacobian import Jacobian, Recomputed
 from .marquardt import Step, gauss_newton, levenberg_marquardt
 from .normal import Factor, Normal
@@ -14,7 +14,6 @@ __all__ = [
     "Host",
     "Jacobian",
     "Linear",
-    "Mesh",
     "Normal",
     "Objective",
     "Point",

@@ -3,29 +3,36 @@
 All that grows with rows times parameters, or faster, stays there. Only vectors pass to and from the caller.
 """
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec
 from scipy.linalg import LinAlgError, blas, lapack
 
 from .._records import Array
-from .gram import DeviceGram, Gram, HostGram
+from .gram import Gram, HostGram
 
 # Rows go through the kernels in batches of few sizes, so that other data compile nothing new.
 BATCH = 256
-_HOST_ROOM = 250e6
+HOST_ROOM = 250e6
+
+T = TypeVar("T")
 
 
 class Devices(Protocol):
     @property
     def room(self) -> float:
         """Bytes for Jacobians. Those that do not fit are computed again when needed."""
+
+    def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function of arrays made to run here. Its first two arguments are no arrays."""
+
+    def mapped(self, function: Callable[..., T], *items: Sequence[Any]) -> Iterator[T]:
+        """As `map`, for calls that are independent of each other."""
 
     def width(self, rows: int, size: int) -> int:
         """Rows in each batch of a block with `size` parameters in a group."""
@@ -49,12 +56,24 @@ class Devices(Protocol):
 
 @dataclass(frozen=True)
 class Host:
-    """XLA's kernels on the CPU, whose memory NumPy and LAPACK share."""
+    """NumPy and LAPACK, with nothing to compile."""
 
-    room: float = _HOST_ROOM
+    room: float = HOST_ROOM
+
+    def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return function
+
+    def mapped(self, function: Callable[..., T], *items: Sequence[Any]) -> Iterator[T]:
+        if len(items[0]) < 2:
+            yield from map(function, *items)
+            return
+        context = copy_context()  # which holds NumPy's handling of errors
+        with ThreadPoolExecutor(os.cpu_count(), "pdefit") as pool:
+            yield from pool.map(lambda *own: context.copy().run(function, *own), *items)
 
     def width(self, rows: int, size: int) -> int:
-        return BATCH
+        """Equal batches, wide enough that Python's own time is small."""
+        return -(-rows // -(-rows // (4 * BATCH)))
 
     def placed(self, batch: Array) -> Any:
         return batch
@@ -81,55 +100,3 @@ class Host:
 
 
 HOST = Host()
-
-
-@dataclass(frozen=True)
-class Mesh:
-    """Each device takes an equal share of every block's rows, and all hold the sums and their factors."""
-
-    devices: Sequence[Any]
-
-    @cached_property
-    def room(self) -> float:
-        own = next(device for device in self.devices if device.process_index == jax.process_index())
-        limit = (own.memory_stats() or {}).get("bytes_limit")
-        return len(self.devices) * (limit / 4 if limit else _HOST_ROOM)
-
-    def width(self, rows: int, size: int) -> int:
-        width = BATCH * len(self.devices)
-        # A kernel's own arrays come to a few times its output.
-        while width < rows and 2 * width * 8 * size < self.room / 8:
-            width *= 2
-        return width
-
-    def placed(self, batch: Array) -> jax.Array:
-        by_rows = self._sharding(*[None] * (batch.ndim - 1), "rows")
-        return jax.make_array_from_callback(batch.shape, by_rows, batch.__getitem__)
-
-    def array(self, output: jax.Array) -> jax.Array:
-        return output
-
-    def fetched(self, output: Any) -> Array:
-        return np.asarray(jax.device_put(output, self._sharding()))
-
-    def gram(self, size: int) -> Gram:
-        return DeviceGram(size, self._sharding())
-
-    def cholesky(self, upper: jax.Array, shift: float, left: Array, right: Array) -> jax.Array:
-        lower, finite = _cholesky(self._sharding(), upper, shift, left, right)
-        if not finite:
-            raise LinAlgError
-        return lower
-
-    def solve(self, lower: jax.Array, right: Any, transposed: bool = False) -> jax.Array:
-        return jax.scipy.linalg.solve_triangular(lower, right, trans=int(transposed), lower=True)
-
-    def _sharding(self, *axes: str | None) -> NamedSharding:
-        return NamedSharding(jax.sharding.Mesh(np.array(self.devices), "rows"), PartitionSpec(*axes))
-
-
-@jax.jit(static_argnums=0)
-def _cholesky(everywhere: NamedSharding, upper: jax.Array, shift: float, left: Array, right: Array) -> Any:
-    upper += shift * jnp.eye(len(left)) + left @ right.T
-    lower = jax.lax.linalg.cholesky(upper.T, symmetrize_input=False)
-    return jax.lax.with_sharding_constraint((lower, jnp.isfinite(lower[-1, -1])), everywhere)

@@ -7,8 +7,6 @@ from functools import cache, partial
 from itertools import combinations_with_replacement, pairwise, zip_longest
 from typing import Any, Protocol
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from .._records import Array
@@ -74,25 +72,3 @@ def _add_tile(
         if before:
             before.result()  # one order of addition, so that results repeat
         matrix[tile] += total
-
-
-class DeviceGram:
-    """By XLA, where the batches are."""
-
-    def __init__(self, size: int, everywhere: jax.sharding.Sharding) -> None:
-        self._matrix = jnp.zeros((size, size), device=everywhere)
-
-    def add(self, batches: Sequence[jax.Array]) -> None:
-        for batch in batches:
-            self._matrix = _with_product(self._matrix, batch)
-
-    def include(self, matrix: jax.Array) -> None:
-        self._matrix += matrix
-
-    def matrix(self) -> jax.Array:
-        return self._matrix.block_until_ready()
-
-
-@partial(jax.jit, donate_argnums=0)
-def _with_product(total: jax.Array, batch: jax.Array) -> jax.Array:
-    return total + batch @ batch.T

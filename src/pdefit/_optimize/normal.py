@@ -35,7 +35,7 @@ class Normal:
         slope = objective.prior_slope(point)
         local, shared = slope.local, slope.shared
         grams = [objective.devices.gram(size) for _ in range(groups)]
-        room = objective.devices.room
+        room = objective.devices.room - 8 * groups * size**2 / 2
         for block in objective.blocks:
             linear = block.linear(point)
             room -= 8 * size * max(len(linear.residual), BATCH) * len(block.groups)
@@ -112,7 +112,8 @@ class Normal:
             except LinAlgError:
                 damping = max(10 * damping, self._rounding, 1e-300)
             if last:
-                self.grams = Normal(self.objective, self.point).grams
+                again = Normal(self.objective, self.point)
+                self.grams, self.pieces = again.grams, again.pieces
         raise FloatingPointError("The normal equations are not finite.")
 
 
@@ -134,6 +135,8 @@ class Factor:
         columns: list[dict[int, list[Factors]]] = [{} for _ in normal.grams]
         for (later, group), pieces in normal.pieces.items():
             columns[group][later] = list(pieces)
+        if last:
+            normal.pieces = {}
         for group, gram in enumerate(normal.grams):
             if last:
                 normal.grams[group] = None

@@ -20,7 +20,10 @@ _STEPS = np.geomspace(1e-3, 2, 120)  # along a cut, in sizes of the region
 
 @dataclass(frozen=True)
 class Wedge:
-    """z^power, where z is zero at the tip and negative along a cut that leads away from the region."""
+    """z^power, where z is zero at the tip and negative along a cut that leads away from the region.
+
+    A power of zero stands for log|z|, about a point in a hole.
+    """
 
     coordinates: Sequence[str]
     tip: Sequence[float]
@@ -30,19 +33,29 @@ class Wedge:
     # Where the cut would run into the region, as across a hole, z/(1 + z/end) stops it at z = -end.
     end: float | None
 
-    def features(self, points: Mapping[str, Array], orders: Mapping[str, int]) -> tuple[Array, Array]:
+    @property
+    def width(self) -> int:
+        return 2 if self.power else 1
+
+    def features(self, points: Mapping[str, Array], orders: Mapping[str, int]) -> tuple[Array, ...]:
         """The real and imaginary parts, differentiated so many times by each coordinate."""
         slopes = dict(zip(self.coordinates, np.array(self.inward) + 1j * np.array(self.across), strict=True))
         z = sum(slopes[c] * (points[c] - tip) for c, tip in zip(self.coordinates, self.tip, strict=True))
         z = np.where(abs(z) < 1e-12, 1e-12, z)
         n, whole = sum(orders.values()), round(self.power)
-        value = self._derivative(z, self.power, n)
+        value = (
+            self._derivative(z, self.power, n)
+            if self.power
+            else _falling(-1, n - 1) / z**n
+            if n
+            else np.log(z)
+        )
         if whole and abs(self.power - whole) < 0.2:
             # Near a whole power, the singular part is the difference from it, which tends to z^whole log z.
             gap = math.copysign(max(abs(self.power - whole), 1e-4), self.power - whole)
             value = (self._derivative(z, whole + gap, n) - self._derivative(z, whole, n)) / gap
         value *= math.prod(slopes.get(name, 0.0) ** order for name, order in orders.items())
-        return value.real, value.imag
+        return (value.real, value.imag)[: self.width]
 
     def _derivative(self, z: np.ndarray, power: float, n: int) -> np.ndarray:
         far = 1 / (z + self.end) if self.end else 0.0
@@ -86,6 +99,29 @@ def wedges(region: Region, powers: Array) -> tuple[Wedge, ...]:
                 end = free / 2 if math.isfinite(free) else None
                 found.append(Wedge(region.coordinates, tip, slopes[0], slopes[1], float(powers[n]), end))
     return tuple(found)
+
+
+def holes(region: Region) -> tuple[Wedge, ...]:
+    """A flux through the rim of a hole in a plate makes the solution go as the logarithm of the distance."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    if len(region.coordinates) != 2:
+        return ()
+    first, second = region.joints[1]
+    count, loops = connected_components(
+        coo_array((np.ones(len(first)), (first, second)), (len(region.facets),) * 2)
+    )
+    found = []
+    for facets in (region.facets[loops == n] for n in range(count)):
+        middles, vectors = facets.mean(axis=1), area_vectors(facets)
+        lengths = np.linalg.norm(vectors, axis=1)
+        centre = np.average(middles, axis=0, weights=lengths)
+        # Every normal points towards the centre, which a rim that is far from round does not have.
+        if np.all(np.vecdot(middles - centre, vectors) < 0):
+            scale = 1 / math.sqrt(region.size * lengths.sum() / (2 * math.pi))
+            found.append(Wedge(region.coordinates, centre.tolist(), [scale, 0.0], [0.0, scale], 0.0, None))
+    return tuple(found) if len(found) <= _MOST else ()
 
 
 def _free_length(region: Region, tip: Array, outward: Array, along: Array) -> float:

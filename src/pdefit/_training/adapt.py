@@ -10,7 +10,6 @@ from .._network.singularities import far_ends
 from .._network.space import reframed, widened
 from .._network.windows import Frame
 from .._policy import POLICY
-from .._records import BYTES
 from .decide import ErrorEstimate, Train
 from .linearized import LinearizedFit
 from .start import kept_signs
@@ -32,7 +31,7 @@ def apply(action: Train, fit: LinearizedFit, estimate: ErrorEstimate) -> State:
 
 def _with_frames(state: State, frames: Sequence[Frame]) -> State:
     space, point = reframed(state.space, state.point, frames)
-    return replace(state, space=space, point=point)
+    return replace(state, space=space, point=point, trust=None)
 
 
 def _refined(state: State, tangent: Tangent) -> State:
@@ -43,7 +42,7 @@ def _refined(state: State, tangent: Tangent) -> State:
     many = space.patches > POLICY.most * POLICY.few * len(space.runs)
     for way in (_split, _widened) if evolves or many else (_widened, _split):
         grown = way(state, tangent)
-        if grown and BYTES * grown.point.local.size * grown.space.network.size < POLICY.most_bytes:
+        if grown and grown.space.fits_memory:
             return grown
     return state
 

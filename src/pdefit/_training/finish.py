@@ -58,7 +58,7 @@ def fit_network(
             monitor.keep()
     space, optimum = field.state.space, fit.optimum
     sizes, (equation, unmet) = "-".join(map(str, space.network.sizes)), _fresh_points(field)
-    pieces = "patches" if space.frames[0].materials > 1 else "windows"
+    pieces = "patches" if len(space.frames[0].tiles) > 1 else "windows"
     details = {
         "network": sizes if space.patches == 1 else f"{space.patches} {pieces} of {sizes}",
         "equation_residual": min(unmet, 1 / TINY),
@@ -174,7 +174,7 @@ def _fresh_points(fit: LinearizedFit) -> tuple[Check, float]:
     text, share = max(shares.items(), key=lambda item: item[1])
     message = f"The equation holds at fresh points, to {share:.1e} of its terms."
     if share >= POLICY.unmet:
-        subject = f"'{text}'" if text else "Continuity between the time windows"
+        subject = f"'{text}'" if text else "Continuity between the networks"
         message = (
             f"{subject} is unmet at fresh points, by {percent(min(share, 1 / ROUNDING))} of its terms. "
             "Check that the conditions agree with the equation and the readings, "

@@ -11,12 +11,13 @@ import numpy as np
 from .._network.blocks import Parametrization, WeightedBlock
 from .._optimize import Point, Step, gauss_newton
 from .._policy import POLICY
-from .._records import TINY
+from .._records import TINY, Array
 from .._statistics.noise import Noise, fitted_noise
 from .._statistics.optimum import Optimum
 from .rows import (
     Pool,
     collocation,
+    costs_by_patch,
     data_rows,
     free_weights,
     nominal_seconds,
@@ -43,6 +44,7 @@ def solve_linearized(state: State, passes: int | None = None, *, adapt: bool = T
     Without `adapt`, those and the unknowns all stay as they are.
     """
     rng, state, task = state.generator(), replace(state, draws=state.draws + 1), state.task
+    state = replace(state, trust=_trust(state)) if state.apart else state
     own = Parametrization(state.point.local, free_weights(state, rng), tangent=True)
     physics = collocation(
         state, pooled(physics_rows(state, rng), state.point), rng, 1 if state.chunked else 2
@@ -104,12 +106,11 @@ def _ridge_and_precision(state: State, physics: list[WeightedBlock], noisy: bool
     weight = state.physics_weight * (1.0 if state.task.forward else POLICY.slight)
     residuals = objective_of(state, data_rows(state), physics, weight).residuals(state.point)
     rows = max(state.task.sensors.count, state.space.patches * state.points)
-    ridge = (
-        window_rms(residuals, rows) / (POLICY.noisy_correction if noisy else POLICY.exact_correction)
-    ) ** 2
-    return ridge, float(
-        np.clip(POLICY.few / rows, POLICY.faint, POLICY.noticeable)
-    ) if noisy else POLICY.slight
+    rms = window_rms(residuals, rows)
+    if not noisy:
+        return (rms / POLICY.exact_correction) ** 2, POLICY.slight
+    precision = float(np.clip(POLICY.few / rows, POLICY.faint, POLICY.noticeable))
+    return (rms / POLICY.noisy_correction) ** 2, precision
 
 
 def _with_fitted_priors(tangent: Tangent, thorough: bool) -> tuple[Tangent, bool]:
@@ -137,6 +138,17 @@ def _cascaded(tangent: Tangent) -> Tangent:
         # The networks followed the move only to first order.
         step, _ = gauss_newton(held(objective, step.point), step.point, tangent.precision, POLICY.passes)
     return replace(tangent, step=step)
+
+
+def _trust(state: State) -> Array:
+    """Patches that stand alone each estimate the unknowns, and count by the inverse of their own cost."""
+    equal = replace(state, trust=None)
+    physics = pooled(physics_rows(equal, state.generator()), state.point)
+    data = data_rows(equal)
+    residuals = [*physics.residuals, *(block.residual(state.point) for block in data)]
+    costs = costs_by_patch(state, [*physics.blocks, *data], residuals) + POLICY.finest**2
+    shares = 1 / np.maximum(costs, np.quantile(costs, POLICY.slight))
+    return np.sqrt(shares / shares.mean())
 
 
 def _next_weight(tangent: Tangent, data_rms: float) -> float:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from .._forward import OutOfTime, stopped_by
-from .._network.numerics import compile_ahead
 from .._policy import POLICY
 from .._records import Status
 from .adapt import apply
@@ -41,7 +40,6 @@ def stages(state: State, monitor: Monitor) -> Iterator[Stage]:
 
 
 def train(state: State, monitor: Monitor) -> State:
-    compile_ahead(state.space.network, state.space.contexts[0].orders)
     if state.rounds is None:
         return replace(warm_up(state, monitor), rounds=0)
     while state.rounds and state.work < state.allowance:

@@ -22,7 +22,7 @@ from .state import State
 def can_march(state: State) -> bool:
     return not state.task.settings.windows and all(
         frame.coordinates[-1] == "t"
-        and frame.materials == 1
+        and len(frame.tiles) == 1
         and divisible(run)
         and set(run.model.positions("t")) == {frame.axes[-1].low}
         for run, frame in zip(state.space.runs, state.space.frames, strict=True)

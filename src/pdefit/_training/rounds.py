@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from .._network.blocks import Parametrization, WeightedBlock
+from .._network.numerics import compile_ahead
 from .._network.thinning import thinned
 from .._optimize import BATCH, Objective, Point, Step, levenberg_marquardt
 from .._policy import POLICY
@@ -32,8 +34,11 @@ def train_round(
     and memory stays small. With `lead`, only the first chunk is trained. With `borrow`, each window starts
     from the likeliest of those before it.
     """
+    state = _compiled_if_worth_it(state)
     rng, state, steps = state.generator(), replace(state, draws=state.draws + 1), steps or POLICY.round_steps
-    size = POLICY.chunk if state.chunked else state.space.patches
+    size = 1 if state.apart else POLICY.chunk if state.chunked else state.space.patches
+    lead &= not state.apart
+    firsts = range(0, size if lead else state.space.patches, size)
     data = _by_chunk(data_rows(state), size)
     physics = _by_chunk(physics_rows(state, rng) if physics_weight else [], size)
     free, began, ends = free_weights(state, rng), state, []
@@ -41,18 +46,34 @@ def train_round(
     noisy = np.clip(np.nan_to_num(state.data_rms, posinf=0.0) / POLICY.slight, 1, POLICY.redundancy)
     most = BATCH * max(int(POLICY.most * noisy * state.points / BATCH), 1)
     held = began.point.shared if hold or not physics_weight else None
-    costs: list[float] = []
-    for first in range(0, size if lead else state.space.patches, size):
+    costs: list[float] = []  # at which the chunks of earlier waves ended
+
+    def chunk(
+        start: State, first: int, rng: np.random.Generator
+    ) -> tuple[Iterable[Step], Objective, Parametrization]:
+        weights, rows = start.point.local[first : first + size].copy(), data.pop(first, [])
         if borrow and first:
-            state = replace(state, point=_borrowed(state.point, data.get(first, []), first, size, rng))
-        readings = [thinned(block, block.residual(state.point), most, rng) for block in data.pop(first, [])]
-        chosen = collocation(state, pooled(physics.pop(first, []), state.point), rng)
-        own = Parametrization(state.point.local[first : first + size].copy(), free, held=held, first=first)
-        objective = objective_of(state, readings, chosen, physics_weight, own)
+            weights = _borrowed(start.point, rows, range(first, first + len(weights)), trained, rng)
+        own = Parametrization(weights, free, held=held, first=first)
+        point, plain = Point(weights, start.point.shared), Parametrization(first=first)
+        readings = [
+            thinned(block, replace(block, parametrization=plain).residual(point), most, rng) for block in rows
+        ]
+        chosen = collocation(start, pooled(physics.pop(first, []), point, plain), rng)
+        objective = objective_of(start, readings, chosen, physics_weight, own)
         taken = levenberg_marquardt(objective, own.origin(began.point.shared), POLICY.clearly * began.damping)
-        taken = _while_gaining(taken, costs) if state.chunked and not lead else islice(taken, steps)
-        state = follow(state, monitor, taken, objective, own, physics_weight)
-        ends.append((state.point.shared - began.point.shared, state.damping, state.data_rms))
+        patient = start.chunked and not (lead or start.apart)
+        taken = _while_gaining(taken, usual) if patient else islice(taken, steps)
+        return (list(taken) if len(firsts) > 1 else taken), objective, own
+
+    # Those of one wave learn nothing from each other, so that the number of cores changes no result.
+    for wave in (firsts[n : n + POLICY.few] for n in range(0, len(firsts), POLICY.few)):
+        trained, usual = max(wave[0], size), float(np.median(costs or [np.inf]))
+        generators = rng.spawn(len(wave)) if len(firsts) > 1 else [rng]
+        for taken, objective, own in state.space.devices.mapped(partial(chunk, state), wave, generators):
+            state = follow(state, monitor, taken, objective, own, physics_weight)
+            costs += [step.cost for step in taken[-1:]] if isinstance(taken, list) else []
+            ends.append((state.point.shared - began.point.shared, state.damping, state.data_rms))
     if len(ends) > 1:
         moves, dampings, rms = map(np.array, zip(*ends, strict=True))
         # The median of the chunks' estimates, of those chunks that depend on each unknown.
@@ -62,12 +83,23 @@ def train_round(
     return state
 
 
-def _while_gaining(steps: Iterable[Step], ended: list[float]) -> Iterator[Step]:
+def _compiled_if_worth_it(state: State) -> State:
+    """A fit that has done as much work as compiling takes will likely do as much again."""
+    if (
+        not state.space.compiled
+        and state.work + POLICY.window_seconds * state.space.patches > POLICY.compiling
+    ):
+        state = replace(state, space=replace(state.space, compiled=True))
+    if state.space.compiled:
+        compile_ahead(state.space.network, state.space.contexts[0].orders)
+    return state
+
+
+def _while_gaining(steps: Iterable[Step], usual: float) -> Iterator[Step]:
     """Each chunk takes the steps that it needs, or the hardest would set the work for all.
 
-    One that is far from the costs at which the others `ended` is given longer to get past a stall.
+    One that is far from the `usual` cost at which others ended is given longer to get past a stall.
     """
-    usual = float(np.median(ended)) if ended else np.inf
     costs: list[float] = []
     for step in islice(steps, POLICY.clearly * POLICY.round_steps):
         yield step
@@ -75,22 +107,20 @@ def _while_gaining(steps: Iterable[Step], ended: list[float]) -> Iterator[Step]:
         patience = 2 if step.cost < 2 * usual else POLICY.patience + 1
         if len(costs) >= patience and step.cost > POLICY.most * costs[-1 - patience :][0]:
             break
-    ended += costs[-1:]
 
 
 def _borrowed(
-    point: Point, data: Sequence[WeightedBlock], first: int, size: int, rng: np.random.Generator
-) -> Point:
-    """A record repeats itself, so the trained network that best suits a window's readings is a good start."""
-    weights = point.local.copy()
-    lenders = weights[max(first - 2 * POLICY.few, 0) : first]
-    weights[first : first + size] = lenders[-1]
+    point: Point, data: Sequence[WeightedBlock], windows: range, trained: int, rng: np.random.Generator
+) -> Array:
+    """Of the last networks before `trained`, that which best suits each window's readings is a good start."""
+    lenders = point.local[max(trained - 2 * POLICY.few, 0) : trained]
+    weights = np.tile(lenders[-1], (len(windows), 1))
     for block in data:
         sample = thinned(block, np.zeros(block.unweighted.rows), BATCH, rng)
         alone = replace(sample, parametrization=Parametrization(first=block.groups[0]))
         misses = [np.linalg.norm(alone.residual(Point(lender[None], point.shared))) for lender in lenders]
-        weights[block.groups[0]] = lenders[np.argmin(np.nan_to_num(misses, nan=np.inf))]
-    return Point(weights, point.shared)
+        weights[block.groups[0] - windows.start] = lenders[np.argmin(np.nan_to_num(misses, nan=np.inf))]
+    return weights
 
 
 def _by_chunk(blocks: Sequence[WeightedBlock], size: int) -> dict[int, list[WeightedBlock]]:

@@ -11,7 +11,7 @@ from .._network.observations import readings_of
 from .._network.physics import physics_blocks
 from .._network.residuals import ResidualBlock
 from .._network.thinning import thinned
-from .._optimize import Objective, Point
+from .._optimize import Block, Objective, Point
 from .._policy import POLICY
 from .._records import Array
 from .state import State
@@ -37,6 +37,14 @@ def window_rms(residuals: Sequence[Array], windows: int) -> float:
     return float(np.sqrt(sum(r @ r for r in residuals) / windows))
 
 
+def costs_by_patch(state: State, blocks: Sequence[Block], residuals: Sequence[Array]) -> Array:
+    """A link's is shared between its patches."""
+    costs = np.zeros(state.space.patches)
+    for block, residual in zip(blocks, residuals, strict=True):
+        costs[list(block.groups)] += residual @ residual / len(block.groups)
+    return costs
+
+
 def data_rows(state: State) -> list[WeightedBlock]:
     weights = state.weights
     return [WeightedBlock(block, weights[readings_of(block)]) for block in state.space.data_blocks]
@@ -45,7 +53,12 @@ def data_rows(state: State) -> list[WeightedBlock]:
 def physics_rows(state: State, rng: np.random.Generator) -> list[WeightedBlock]:
     """Fresh collocation points, weighted so far only by their share of the domain."""
     return [
-        WeightedBlock(block, _shares(block) * (taper(run.model, block) if state.tapered else 1.0))
+        WeightedBlock(
+            block,
+            state.trusted(block.groups[0])
+            * _shares(block)
+            * (taper(run.model, block) if state.tapered else 1.0),
+        )
         for run, context in zip(state.space.runs, state.space.contexts, strict=True)
         for block in physics_blocks(run.model, context, state.points, rng, state.oversampling)
     ]

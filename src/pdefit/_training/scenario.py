@@ -21,10 +21,14 @@ from .monitor import Monitor
 from .rows import collocation, physics_rows, pooled
 
 
-@engine_numerics()
 def train_with(run: Run, estimates: Estimates, fitted: Settings) -> tuple[Trained, float]:
     """The states, and their relative error: infinite if they did not settle."""
     settings = Settings(fitted.seed, fitted.layers, effort=fitted.effort, devices=fitted.devices)
+    with engine_numerics(settings):
+        return _trained(run, estimates, settings)
+
+
+def _trained(run: Run, estimates: Estimates, settings: Settings) -> tuple[Trained, float]:
     state = starting_state(Observations([_with_numbers(run, estimates)]), settings, held=estimates)
     fit, estimate, status = best_attempt(state, Monitor(state, Observations([]), Journal(None, None)))
     if status.stopped:

@@ -43,7 +43,7 @@ def warm_up(state: State, monitor: Monitor) -> State:
     for rung in range(2 if easy else POLICY.clearly):
         weight, steps = min(first / POLICY.slight**rung, 1.0), POLICY.round_steps + 2 * (bool(attempt) - easy)
         state = train_round(state, monitor, weight, steps, hold=shooting and not rung, lead=True)
-    if state.chunked:
+    if state.chunked and not state.apart:
         # The windows are much alike, so the trained ones are a far better start for the rest than chance.
         state = train_round(state, monitor, 1.0, lead=True)
         state = train_round(replace(state, damping=POLICY.damping), monitor, 1.0, borrow=True)
@@ -98,9 +98,11 @@ def _follow_readings(state: State, monitor: Monitor) -> State:
     noise = min(
         stream.roughness(stream.values) / sensors.signal[stream.rows[0]] for stream in sensors.streams
     )
+    # A patch that stands alone gets its derivatives from its readings, and so must follow them closely.
+    enough = POLICY.clean if state.apart else 2 * max(POLICY.noticeable, noise)
     for rounds in range(POLICY.most_rounds):
         state = train_round(state, monitor, 0.0, POLICY.round_steps - (not rounds), lead=True)
-        if state.data_rms < 2 * max(POLICY.noticeable, noise) or state.data_rms > POLICY.level**2 * before:
+        if state.data_rms < enough or state.data_rms > POLICY.level**2 * before:
             break
         before = state.data_rms
     return state

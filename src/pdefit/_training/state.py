@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._forward import Observations
+from .._network.observations import readings_of
 from .._network.space import TrialSpace
 from .._optimize import BATCH, Point
 from .._policy import POLICY
@@ -63,6 +64,7 @@ class State:
     work: float = 0.0  # nominal seconds, counted and not timed, so that a seed always gives the same result
     draws: int = 0  # of random numbers so far
     data_rms: float = np.inf  # in the last step, as a share of the signal
+    trust: Array | None = None  # of each patch that stands alone: a factor on all its rows
 
     @property
     def attempt(self) -> int:
@@ -77,7 +79,12 @@ class State:
         """Whether the record is so long that it is trained a few windows at a time, on fewer rows."""
         patches = self.space.patches
         long = patches > POLICY.few and self.task.sensors.count > 2 * POLICY.few * patches
-        return long and all(frame.materials == 1 for frame in self.space.frames)
+        return self.apart or (long and all(len(frame.tiles) == 1 for frame in self.space.frames))
+
+    @property
+    def apart(self) -> bool:
+        """Whether each patch has readings enough to be trained alone."""
+        return not self.space.frames[0].linked
 
     @property
     def holds_unknowns(self) -> bool:
@@ -104,7 +111,13 @@ class State:
     def weights(self) -> Array:
         """Of the readings: the signal's square adds up to one in an average window."""
         sensors = self.task.sensors
-        return self.noise.weights(sensors) * np.sqrt(self.space.patches / max(sensors.count, 1))
+        weights = self.noise.weights(sensors) * np.sqrt(self.space.patches / max(sensors.count, 1))
+        for block in self.space.data_blocks if self.trust is not None else ():
+            weights[readings_of(block)] *= self.trusted(block.groups[0])
+        return weights
+
+    def trusted(self, patch: int) -> float:
+        return 1.0 if self.trust is None else float(self.trust[patch])
 
 
 @dataclass(frozen=True)
