@@ -16,6 +16,15 @@ from .sampling import grid, noisy, scatter, table, zero_at
 
 SQUARE = {"x": (0, 1), "y": (0, 1)}
 EDGES = zero_at("x=0", "x=1", "y=0", "y=1")
+# The horizontal speed up the middle of the cavity, by Reynolds number: Ghia, Ghia and Shin (1982), Table I,
+# from public transcriptions that agree with each other.
+GHIA_HEIGHTS = np.array([7, 8, 9, 13, 22, 36, 58, 64, 79, 94, 109, 122, 123, 124, 125])
+GHIA = {
+    400: [-0.08186, -0.09266, -0.10338, -0.14612, -0.24299, -0.32726, -0.17119, -0.11477, 0.02135, 0.16256,
+          0.29093, 0.55892, 0.61756, 0.68439, 0.75837],
+    1000: [-0.18109, -0.20196, -0.22220, -0.29730, -0.38289, -0.27805, -0.10648, -0.06080, 0.05702, 0.18719,
+           0.33304, 0.46604, 0.51117, 0.57492, 0.65928],
+}  # fmt: skip
 
 
 def _with(case: Case, **settings: Any) -> Case:
@@ -61,12 +70,9 @@ def long_heating(seed: int = 0) -> Case:
     return Case(problem, {}, [Figure("field", error, 0.05, published="99.9%")], 600)
 
 
-def cavity(seed: int = 0, reynolds: float = 400, seconds: float = 60) -> Case:
-    y = np.linspace(0, 1, 41)
-
+def cavity(seed: int = 0, reynolds: int = 400, seconds: float = 60) -> Case:
     def error(result: Any) -> float:
-        exact = spectral.cavity(reynolds, lambda x: 1 - np.cosh(50 * (x - 0.5)) / np.cosh(25), y)
-        return relative_l2(result.solution(x=0.5, y=y)["u"], exact)
+        return relative_l2(result.solution(x=0.5, y=GHIA_HEIGHTS / 128)["u"], np.array(GHIA[reynolds]))
 
     walls = [f"{name}({side}) = 0" for name in "uv" for side in ("x=0", "x=1", "y=0")]
     problem = Problem(

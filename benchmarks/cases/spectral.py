@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from scipy import fft
 
 from .figures import Array
@@ -65,42 +64,6 @@ def long_heating(count: int = 96, step: float = 0.02) -> tuple[Array, Array, Arr
     start = fft.dstn(np.outer(np.sin(4 * np.pi * x), np.sin(3 * np.pi * x)), 1)
     found = exponential_steps(-1e-3 * (k**2 + k[:, None] ** 2), source, start, step, round(1 / step), 100)
     return x, np.arange(101.0), np.moveaxis(fft.idstn(found, 1, axes=(1, 2)), 0, -1)
-
-
-def cavity(reynolds: float, lid: Callable[[Array], Array], y: Array, terms: int = 40) -> Array:
-    """The horizontal speed up the middle of a driven unit square, from its stream function."""
-    nodes = chebyshev.chebgauss(terms)[0]
-    clamped = [chebyshev.chebmul(chebyshev.poly2cheb([1, 0, -2, 0, 1]), own) for own in np.eye(terms)]
-    ends = chebyshev.poly2cheb(np.polymul([-1, -1, 1, 1], [1 / 8]))  # level at 0, with a slope of one at 1
-
-    def at(series: list[Array], s: Array, order: int) -> Array:
-        return np.transpose([chebyshev.chebval(s, chebyshev.chebder(own, order, 2)) for own in series])
-
-    even = np.linspace(-1, 1, 400)
-    speed = np.linalg.lstsq(at(clamped, even, 0), lid((even + 1) / 2))[0]
-    orders = [(i, j) for i in range(5) for j in range(5 - i)]
-    free = {o: np.kron(at(clamped, nodes, o[0]), at(clamped, nodes, o[1])) for o in orders}
-    given = {o: np.kron(at(clamped, nodes, o[0]) @ speed, at([ends], nodes, o[1])[:, 0]) for o in orders}
-    weights = np.zeros(terms**2)
-    for number in (*np.geomspace(100, reynolds, 5).repeat(2), *[reynolds] * 3):
-        d = {o: free[o] @ weights + given[o] for o in orders}
-        along, up = d[3, 0] + d[1, 2], d[2, 1] + d[0, 3]
-        residual = d[0, 1] * along - d[1, 0] * up - (d[4, 0] + 2 * d[2, 2] + d[0, 4]) / number
-        slopes = {
-            (0, 1): along,
-            (1, 0): -up,
-            (3, 0): d[0, 1],
-            (1, 2): d[0, 1],
-            (2, 1): -d[1, 0],
-            (0, 3): -d[1, 0],
-        }
-        jacobian = sum(own[:, None] * free[o] for o, own in slopes.items())
-        weights -= np.linalg.solve(jacobian - (free[4, 0] + 2 * free[2, 2] + free[0, 4]) / number, residual)
-    middle = at(clamped, np.zeros(1), 0)[0]
-    return (
-        at(clamped, 2 * y - 1, 1) @ (middle @ weights.reshape(terms, terms))
-        + middle @ speed * at([ends], 2 * y - 1, 1)[:, 0]
-    )
 
 
 def holed_square(x: Array, y: Array) -> Array:

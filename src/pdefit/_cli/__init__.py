@@ -3,13 +3,9 @@
 Its modules import the rest of the package inside functions, so that `--help` waits for no numerical library.
 """
 
-import atexit
-import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
 from .._errors import InputError
 from . import compare, init  # noqa: F401  (importing each adds its command)

@@ -63,20 +63,14 @@ class Magnitudes:
 
 
 def magnitudes(runs: Sequence[Run], extents: Sequence[Extent]) -> Magnitudes:
-    rows: list[tuple[float, _Size]] = []
-    parts = [_Balance(run, extent, rows) for run, extent in zip(runs, extents, strict=True)]
     unknowns = Observations(runs).declared
-    for name, unknown in unknowns.items():
-        stated = unknown.guess or (unknown.prior and np.hypot(*unknown.prior))
-        bounds = [abs(bound) for bound in (unknown.min, unknown.max) if 0 < abs(bound) < np.inf]
-        rows.append((POLICY.faint_hint, {("unknown", name): 1.0}))
-        if stated:
-            rows.append((2.0, {("unknown", name): 1.0, (): -np.log(abs(stated))}))
-        elif bounds:
-            rows.append((POLICY.weak_hint, {("unknown", name): 1.0, (): -float(np.mean(np.log(bounds)))}))
-    keys = list(dict.fromkeys(key for _, size in rows for key in size if key))
-    matrix = np.array([[weight * size.get(key, 0.0) for key in [(), *keys]] for weight, size in rows])
-    found = dict(zip(keys, np.exp(np.linalg.lstsq(matrix[:, 1:], -matrix[:, 0])[0]).tolist(), strict=True))
+    found, parts = _balanced(runs, extents, [], {})
+    floors = {key: least for part in parts for key, least in part.floors.items() if found[key] < least / 2}
+    # Where that shrinks a state below the values given to it, some term is negligible, as is the viscosity
+    # of a fast flow. Then only the larger terms are balanced.
+    held = [(POLICY.firm_hint, {key: 1.0, (): -np.log(least)}) for key, least in floors.items()]
+    for count in range(POLICY.passes + 1 if floors else 0):
+        found, _ = _balanced(runs, extents, [*held], found if count else {})
     return Magnitudes(
         {name: found["unknown", name] for name in unknowns},
         [part.centres for part in parts],
@@ -89,6 +83,27 @@ def magnitudes(runs: Sequence[Run], extents: Sequence[Extent]) -> Magnitudes:
             for run, e in zip(runs, extents, strict=True)
         ],
     )
+
+
+def _balanced(
+    runs: Sequence[Run],
+    extents: Sequence[Extent],
+    rows: list[tuple[float, _Size]],
+    earlier: Mapping[_Key, float],
+) -> tuple[dict[_Key, float], list["_Balance"]]:
+    parts = [_Balance(run, extent, rows, earlier) for run, extent in zip(runs, extents, strict=True)]
+    for name, unknown in Observations(runs).declared.items():
+        stated = unknown.guess or (unknown.prior and np.hypot(*unknown.prior))
+        bounds = [abs(bound) for bound in (unknown.min, unknown.max) if 0 < abs(bound) < np.inf]
+        rows.append((POLICY.faint_hint, {("unknown", name): 1.0}))
+        if stated:
+            rows.append((2.0, {("unknown", name): 1.0, (): -np.log(abs(stated))}))
+        elif bounds:
+            rows.append((POLICY.weak_hint, {("unknown", name): 1.0, (): -float(np.mean(np.log(bounds)))}))
+    keys = list(dict.fromkeys(key for _, size in rows for key in size if key))
+    matrix = np.array([[weight * size.get(key, 0.0) for key in [(), *keys]] for weight, size in rows])
+    sizes = np.exp(np.linalg.lstsq(matrix[:, 1:], -matrix[:, 0])[0])
+    return dict(zip(keys, sizes.tolist(), strict=True)), parts
 
 
 def _combined(*parts: tuple[float, _Size]) -> _Size:
@@ -110,10 +125,14 @@ def _size_of(values: Array | float) -> _Size | None:
 class _Balance:
     """Adds one experiment's rows: pairs of a weight and a log-ratio that should be zero."""
 
-    def __init__(self, run: Run, extent: Extent, rows: list[tuple[float, _Size]]) -> None:
+    def __init__(
+        self, run: Run, extent: Extent, rows: list[tuple[float, _Size]], earlier: Mapping[_Key, float]
+    ) -> None:
+        self._earlier = earlier  # the sizes that a balance found before
         self.model, self.tables, self.extent, self.rows = run.model, run.tables, extent, rows
         self.measured: dict[str, Array] = {}
         self.centres: dict[str, float] = {}
+        self.floors: dict[_Key, float] = {}
         self._sizes: dict[tuple[Expr, int, bool], _Size | None] = {}
         self._material, self._within = 0, False  # where the relation at hand holds
         for state in self.model.states:
@@ -146,6 +165,8 @@ class _Balance:
         varying = _size_of(values - centre) if np.ptp(values) else None
         if read:
             self.measured[state] = np.random.default_rng(0).choice(values, POLICY.samples)
+        elif varying:
+            self.floors |= dict.fromkeys(spread, float(np.exp(varying[()])))
         self.alike(
             (POLICY.firm_hint if read else 2.0) if varying else POLICY.weak_hint,
             [spread, varying or _size_of(centre)],
@@ -161,9 +182,22 @@ class _Balance:
         present = [size for size in sizes if size is not None]
         if not present:
             return None
-        mean = _combined(*((1 / len(present), size) for size in present))
-        self.rows.extend((weight, _combined((1, size), (-1, mean))) for size in present[len(present) == 1 :])
+        shares = list(zip(self._importance(present), present, strict=True))
+        mean = _combined(*((share / sum(own for own, _ in shares), size) for share, size in shares))
+        self.rows.extend(
+            (weight * share**0.5, _combined((1, size), (-1, mean)))
+            for share, size in shares[len(present) == 1 :]
+        )
         return mean
+
+    def _importance(self, sizes: Sequence[_Size]) -> list[float]:
+        """Less than one for a term that was far below the two largest, and has no unknown to size."""
+        if not self._earlier or len(sizes) < POLICY.clearly:
+            return [1.0] * len(sizes)
+        found = [sum(v * np.log(self._earlier.get(key, np.e)) for key, v in size.items()) for size in sizes]
+        shares = np.clip(POLICY.clearly * np.exp(found - np.sort(found)[-2]), POLICY.faint, 1.0)
+        sizing = [any("unknown" in key for key in size) for size in sizes]
+        return np.where(sizing, 1.0, shares).tolist()
 
     def is_known(self, expr: Expr) -> bool:
         return (

@@ -115,7 +115,7 @@ def retry(endings: Sequence[tuple[ErrorEstimate, Status]], allowance: float) -> 
     poor = not status.settled or best.gross or (best.suspect and alike < 2)
     if (
         not poor
-        or ended is Status.STAGE_LIMIT
+        or ended in (Status.STAGE_LIMIT, Status.UNSTABLE)
         or len(endings) == POLICY.attempts
         or POLICY.most * left < last.work
     ):

@@ -1,6 +1,5 @@
 """A whole fit by the network: from the readings to all that the statistics and the verdict need."""
 
-import logging
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +13,7 @@ from .._network.observations import reading_blocks
 from .._network.places import scatter
 from .._policy import POLICY
 from .._problem import Settings
-from .._records import ROUNDING, TINY, Array, Check, Status
+from .._records import ROUNDING, TINY, Array, Check
 from .._statistics.covariance import band_directions
 from .._statistics.lack_of_fit import percent
 from .._statistics.optimum import Fit
@@ -27,11 +26,8 @@ from .loop import best_attempt
 from .monitor import Monitor
 from .rounds import train_round
 from .sizing import first_space
-from .stability import amplification
 from .state import State, Task, first_state
 from .tangent import Tangent
-
-_log = logging.getLogger("pdefit")
 
 
 def fit_network(
@@ -47,8 +43,6 @@ def fit_network(
     state = checkpoint.resume(state, journal) if checkpoint else state
     monitor = Monitor(state, screened.everything.subset(screened.held_out), journal, checkpoint)
     fit, estimate, status = best_attempt(state, monitor)
-    if state.task.forward and status.settled:
-        estimate, status = bounded(fit, estimate, status)
     field = fit
     if status.settled and state.allowance and POLICY.field_tolerance < fit.optimum.data_rms < POLICY.clean:
         try:
@@ -92,21 +86,6 @@ def starting_state(
         POLICY.brief if brief else POLICY.allowance * max(1.0, space.patches / POLICY.few)
     )
     return first_state(task, 0.0 if settings.optimizer == "adam-lbfgs" else allowance)
-
-
-def bounded(fit: LinearizedFit, estimate: ErrorEstimate, status: Status) -> tuple[ErrorEstimate, Status]:
-    """With the error that a mode which the networks lack could have, beyond an ordinary factor."""
-    task, factor = fit.state.task, amplification(fit)
-    # A solution of exactly zero has no residual, but may be no more the only one.
-    error = (factor - POLICY.few) * (fit.fresh.rms or POLICY.field_tolerance) / POLICY.clearly
-    # The residual is scaled for the states' expected spread, and they may have grown far beyond it.
-    error /= max(float(np.min(estimate.values.std(axis=1) / fit.state.space.frames[0].spread)), 1.0)
-    _log.debug("amplification %.3g of a residual of %.2g", factor, fit.fresh.rms)
-    if error > (task.settings.tolerance or POLICY.usable):
-        status = Status.UNSTABLE
-    elif error > task.tolerance:
-        status = Status.ACCEPTABLE
-    return replace(estimate, relative=max(estimate.relative, min(error, 1.0))), status
 
 
 def _sharpened(fit: LinearizedFit, monitor: Monitor) -> LinearizedFit:

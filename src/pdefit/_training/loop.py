@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from .._forward import OutOfTime, stopped_by
 from .._policy import POLICY
 from .._records import Status
@@ -12,6 +14,7 @@ from .error import estimate_error
 from .linearized import LinearizedFit, solve_linearized
 from .monitor import Monitor
 from .rounds import train_round
+from .stability import hidden_error
 from .start import warm_up
 from .state import Ending, State, first_state
 
@@ -33,10 +36,25 @@ def stages(state: State, monitor: Monitor) -> Iterator[Stage]:
         fit = solve_linearized(state)
         estimate = estimate_error(fit)
         action = decide((*state.history, estimate), limits)
+        if state.task.forward and isinstance(action, Stop) and action.status.settled:
+            estimate, action = _bounded(fit, estimate, action, limits)
         yield Stage(state, fit, estimate, action)
         if isinstance(action, Stop):
             return
         state = apply(action, fit, estimate)
+
+
+def _bounded(
+    fit: LinearizedFit, estimate: ErrorEstimate, stop: Stop, limits: Limits
+) -> tuple[ErrorEstimate, Train | Stop]:
+    """A problem that magnifies its residual is trained on, unless the error could be the whole solution."""
+    task, error = fit.state.task, hidden_error(fit, estimate.values)
+    estimate = replace(estimate, relative=max(estimate.relative, min(error, 1.0)))
+    if error <= (task.settings.tolerance or POLICY.usable):
+        return estimate, Stop(Status.ACCEPTABLE) if error > task.tolerance else stop
+    estimate = replace(estimate, excess=error / task.tolerance, excess_in_noise=np.inf, usable=False)
+    action = decide((*fit.state.history, estimate), limits)
+    return estimate, action if isinstance(action, Train) and error < 1 else Stop(Status.UNSTABLE)
 
 
 def train(state: State, monitor: Monitor) -> State:

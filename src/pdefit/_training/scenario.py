@@ -14,7 +14,7 @@ from .._optimize import Normal, Objective, Point
 from .._problem import Relation, Settings
 from .._readings import Run
 from .._records import Array
-from .finish import bounded, error_directions, starting_state
+from .finish import error_directions, starting_state
 from .linearized import LinearizedFit
 from .loop import best_attempt
 from .monitor import Monitor
@@ -33,8 +33,6 @@ def _trained(run: Run, estimates: Estimates, settings: Settings) -> tuple[Traine
     fit, estimate, status = best_attempt(state, Monitor(state, Observations([]), Journal(None, None)))
     if status.stopped:
         raise KeyboardInterrupt
-    if status.settled:
-        estimate, status = bounded(fit, estimate, status)
     changes = [_response(fit, run, estimates) @ estimates.changes, error_directions(fit.tangent, estimate)]
     return fit.tangent.trained(
         0, np.concatenate(changes, axis=-1)

@@ -33,6 +33,14 @@ class _Rows(NamedTuple):
     constant: bool  # whether the coefficients are the same at all times
 
 
+def hidden_error(fit: LinearizedFit, values: Array) -> float:
+    """That a mode which the networks lack could have, beyond an ordinary factor. `values` are the states'."""
+    # A solution of exactly zero has no residual, but may be no more the only one.
+    error = (amplification(fit) - POLICY.few) * (fit.fresh.rms or POLICY.field_tolerance) / POLICY.clearly
+    # The residual is scaled for the states' expected spread, and they may have grown far beyond it.
+    return error / max(float(np.min(values.std(axis=1) / fit.state.space.frames[0].spread)), 1.0)
+
+
 def amplification(fit: LinearizedFit) -> float:
     """The largest found, of an error over the scaled residual that leaves it."""
     space, found = fit.state.space, [1.0]
