@@ -6,7 +6,7 @@ thin where few rows join them.
 
 from collections.abc import Sequence
 from copy import copy
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ class Normal:
         """The products of rows [parameter, row] by each pair of groups and, if `whole`, by each alone."""
         pairs = (combinations_with_replacement if whole else combinations)(zip(groups, rows, strict=True), 2)
         for (first, earlier), (second, later) in pairs:
-            piece = _joined([(later if sign > 0 else -later, earlier)])
+            piece = _narrow(later, earlier if sign > 0 else -earlier)
             self.pieces[second, first] = [*self.pieces.get((second, first), ()), piece]
 
     def linear(self, index: int) -> Linear:
@@ -117,10 +117,17 @@ class Normal:
         raise FloatingPointError("The normal equations are not finite.")
 
 
-def _joined(pieces: Sequence[Factors]) -> Factors:
-    """Their sum, on factors no wider than they are tall. The second takes it, as that is solved for."""
-    left, right = pieces[0] if len(pieces) == 1 else (np.hstack(own) for own in zip(*pieces, strict=True))
+def _narrow(left: Array, right: Array) -> Factors:
+    """The same product, on factors no wider than they are tall."""
     return (np.eye(len(left)), right @ left.T) if left.shape[1] > len(left) else (left, right)
+
+
+def _merged(pieces: Sequence[Factors]) -> list[Factors]:
+    """One for each first factor. All that elimination fills in keeps a link's own, so none grows wider."""
+    merged: dict[int, Factors] = {}
+    for left, right in pieces:
+        merged[id(left)] = left, right + merged[id(left)][1] if id(left) in merged else right
+    return list(merged.values())
 
 
 class Factor:
@@ -130,7 +137,7 @@ class Factor:
         self.normal, self.damping = normal, damping
         self._devices = devices = normal.objective.devices
         self._diagonal: list[Any] = []
-        self._below: list[dict[int, Factors]] = []  # L[later, group] = b uᵀ, as (b, u)
+        self._below: list[list[tuple[int, Array, Array]]] = []  # (later, b, u): L[later, group] sums b uᵀ
         nothing = np.zeros((normal.point.local.shape[1], 0))
         columns: list[dict[int, list[Factors]]] = [{} for _ in normal.grams]
         for (later, group), pieces in normal.pieces.items():
@@ -141,16 +148,20 @@ class Factor:
             if last:
                 normal.grams[group] = None
             column, columns[group] = columns[group], {}
-            left, right = _joined(column.pop(group, [(nothing, nothing)]))
+            left, right = map(
+                np.hstack, zip((nothing, nothing), *_merged(column.pop(group, [])), strict=True)
+            )
             shift = damping + normal.objective.ridge
             self._diagonal.append(devices.cholesky(gram if last else gram.copy(), shift, left, right))
-            joined = {later: _joined(column[later]) for later in sorted(column)}
-            below = {
-                n: (b, devices.fetched(devices.solve(self._diagonal[-1], a))) for n, (b, a) in joined.items()
-            }
+            below = [
+                (later, b, devices.fetched(devices.solve(self._diagonal[-1], a)))
+                for later, pieces in column.items()
+                for b, a in _merged(pieces)
+            ]
             self._below.append(below)
-            for (first, (a, v)), (second, (b, u)) in combinations_with_replacement(below.items(), 2):
-                columns[first].setdefault(second, []).append((-b @ (u.T @ v), a))
+            for (first, a, v), (second, b, u) in product(below, repeat=2):
+                if first <= second:
+                    columns[first].setdefault(second, []).append((b, -a @ (v.T @ u)))
         self._border = self.forward(normal.border)
         flat = self._border.reshape(normal.point.local.size, len(normal.corner))
         self.schur = normal.corner - flat.T @ flat
@@ -167,7 +178,7 @@ class Factor:
         result = right.copy()
         for group, lower in enumerate(self._diagonal if right.size else ()):
             result[group] = self._devices.fetched(self._devices.solve(lower, result[group]))
-            for later, (b, u) in self._below[group].items():
+            for later, b, u in self._below[group]:
                 result[later] -= b @ (u.T @ result[group])
         return result
 
@@ -176,7 +187,7 @@ class Factor:
         result = np.empty_like(right)
         for group in reversed(range(len(self._diagonal) if right.size else 0)):
             own = right[group]
-            for later, (b, u) in self._below[group].items():
+            for later, b, u in self._below[group]:
                 own = own - u @ (b.T @ result[later])
             result[group] = self._devices.fetched(self._devices.solve(self._diagonal[group], own, True))
         return result
