@@ -1,7 +1,7 @@
 """How a coordinate reaches the network: mapped to [-1, 1] evenly or by decades, or wrapped on a circle."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,9 @@ class Axis:
     origin: float = 0.0
     gap: float | None = None
     waves: tuple[float, ...] = ()  # angular frequencies, each of which adds its cosine and sine as features
+    circle: tuple[
+        float, ...
+    ] = ()  # the ends of the periodic axis that it is a part of, and whose features it keeps
 
     def _stretched(self, x: ArrayLike) -> Array:
         x = np.asarray(x, float)
@@ -52,9 +55,13 @@ class Axis:
     @property
     def width(self) -> int:
         """How many features it becomes."""
-        return (2 if self.periodic else 1) + 2 * len(self.waves)
+        return (2 if self.periodic or self.circle else 1) + 2 * len(self.waves)
 
     def features(self, x: Array, order: int) -> list[Array]:
+        if self.circle:
+            return replace(self, low=self.circle[0], high=self.circle[1], periodic=True, circle=()).features(
+                x, order
+            )
         phases = [(math.pi * self.unit(x), 2 * math.pi / (self.high - self.low))] if self.periodic else []
         phases += [(rate * x, rate) for rate in self.waves]
         waves = [

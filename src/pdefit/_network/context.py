@@ -44,7 +44,8 @@ class ExperimentContext:
     def patch_of(self, site: Site, home: int) -> int:
         """In which a site lies, for rows of the `home` patch."""
         frame, named = self.frame, material_of(site)
-        home += sum(frame.stride(name.removeprefix(NEXT)) for name, _ in site if name.startswith(NEXT))
+        for name, _ in site:
+            home = frame.next_to(home, name.removeprefix(NEXT)) if name.startswith(NEXT) else home
         return home if named is None else home - home % frame.materials + named
 
     @cached_property

@@ -68,7 +68,8 @@ def divisible(run: Run, name: str | None = None) -> bool:
 
     relations = [places(law.expr) for law in laws(run.model)]
     return (
-        last not in (*run.model.periodic, *run.model.scope.region)
+        last not in run.model.scope.region
+        and (last not in run.model.periodic or last != run.model.coordinates[-1])
         and not (run.model.layout and last != "t")
         and all(len(own) <= 1 and all(p is None or isinstance(p, Number) for p in own) for own in relations)
         and all(places(expr) <= {None} for expr in {series.expr for series in run.series})
@@ -131,7 +132,7 @@ def physics_blocks(
     for name, each in across.items():
         n = frame.coordinates.index(name)
         for patch, axes in enumerate(frame.patches):
-            if axes[n].high < frame.boxes[patch % frame.materials][n].high:
+            if axes[n].circle or axes[n].high < frame.boxes[patch % frame.materials][n].high:
                 here = [law for law in each if law.material == patch % frame.materials]
                 blocks += blocks_of(context, patch, [term(law, axes, **{name: axes[n].high}) for law in here])
     return blocks

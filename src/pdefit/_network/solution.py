@@ -101,7 +101,10 @@ class Trained:
 
     @classmethod
     def unpack(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Trained":
-        axes = tuple(Axis(**axis | {"waves": tuple(axis.get("waves", ()))}) for axis in meta["axes"])
+        axes = tuple(
+            Axis(**axis | {key: tuple(axis.get(key, ())) for key in ("waves", "circle")})
+            for axis in meta["axes"]
+        )
         states, centre, spread, cuts = (tuple(meta[key]) for key in ("states", "centre", "spread", "cuts"))
         parts, lacking = (
             unpack_parts(meta.get("parts", ()), arrays),

@@ -109,7 +109,7 @@ def reframed(space: TrialSpace, point: Point, frames: Sequence[Frame]) -> tuple[
             first, *_, last = space.network.layers(own)
             feature = 0
             for before, after in zip(old.patches[source], axes, strict=True):
-                if not after.periodic:
+                if not (after.periodic or after.circle):
                     low, high = before.unit([after.low, after.high])
                     first[:, -1] += first[:, feature] * (low + high) / 2
                     first[:, feature] *= (high - low) / 2

@@ -57,11 +57,20 @@ class Frame:
 
     @cached_property
     def tiles(self) -> tuple[tuple[Axis, ...], ...]:
-        """The axes of each patch of one window. A periodic axis that is split is one no longer."""
+        """The axes of each patch of one window. A part of a periodic axis is not periodic."""
         if not any(self.splits):
             return self.boxes
         ranges = [
-            [replace(axis, low=a, high=b, periodic=False) for a, b in pairwise([axis.low, *own, axis.high])]
+            [
+                replace(
+                    axis,
+                    low=a,
+                    high=b,
+                    periodic=False,
+                    circle=(axis.low, axis.high) * (axis.periodic and self.linked),
+                )
+                for a, b in pairwise([axis.low, *own, axis.high])
+            ]
             if own
             else [axis]
             for axis, own in zip(self.axes, (*self.splits, ()), strict=True)
@@ -75,6 +84,18 @@ class Frame:
             len(self.tiles)
             if n == len(self.axes) - 1
             else math.prod(len(own) + 1 for own in self.splits[n + 1 :])
+        )
+
+    def next_to(self, patch: int, name: str) -> int:
+        """The last tile of a periodic axis is followed by the first."""
+        stride, cuts = (
+            self.stride(name),
+            (*self.splits, ())[self.coordinates.index(name)] if self.splits else (),
+        )
+        return (
+            patch - len(cuts) * stride
+            if cuts and patch // stride % (len(cuts) + 1) == len(cuts)
+            else patch + stride
         )
 
     @cached_property

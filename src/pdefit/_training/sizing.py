@@ -33,16 +33,13 @@ def first_space(runs: Sequence[Run], settings: Settings, held: Estimates | None 
 def _tiles(run: Run, weights: int) -> dict[str, tuple[float, ...]] | None:
     """The cuts of a field that turns too often in space for one network, if it is densely read."""
     model, count = run.model, sum(len(own.values) for own in run.series)
-    alone = replace(
-        run, model=replace(model, periodic=tuple(set(model.periodic) & set(model.coordinates[-1:])))
-    )
     if count < POLICY.few * weights or len(model.coordinates) < 2 or run.inputs:
         return None
     if {plain_state(own.expr) for own in run.series} != set(model.states) or not np.isfinite(
         list(run.domain.values())
     ).all():
         return None
-    if not all(divisible(alone, name) for name in model.coordinates):
+    if not all(divisible(run, name) for name in model.coordinates):
         return None
     first = [own for own in run.series if own.expr == run.series[0].expr]
     at = {name: np.concatenate([own.coordinates[name] for own in first]) for name in model.coordinates}
