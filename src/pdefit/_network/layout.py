@@ -68,12 +68,12 @@ def lay_out(
             runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True
         )
     ]
-    waves = {axis.name: wavenumbers(runs, axis) for axis in known[0] if len(known[0]) > 1}
+    waves = {axis.name: wavenumbers(runs, axis) for axis in known[0]}
     frames = [
         replace(
             frame,
             axes=tuple(
-                replace(axis, waves=waves.get(axis.name, ()))
+                replace(axis, waves=waves[axis.name])
                 for axis in stretched(frame.axes, sudden_starts(run.model, frame))
             ),
         )
