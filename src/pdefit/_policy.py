@@ -54,6 +54,7 @@ class Policy:
     gpu_weights: int = 600  # below this, launching the kernels costs more than they save
     first_slope: float = 1.5  # of the first layer, so that its kinks lie inside the domain
     first_output: float = 0.1  # of the spread: a nearly flat start meets most equations
+    log_range: float = 4.0  # of a positive state, the logarithm for a unit output
     window_turns: int = 4  # two cycles of the busiest sensor
     most_waves: int = 3  # along one axis, that become features
     tile_turns: float = 2.0  # of a densely read field, along each side of a patch

@@ -21,6 +21,7 @@ from .balance import Extent, magnitudes
 from .corners import singular_parts
 from .physics import divisible
 from .places import scatter, typical
+from .positive import positive_states
 from .singularities import plain_axes, stretched, sudden_starts
 from .waves import wavenumbers
 from .windows import Frame
@@ -52,6 +53,7 @@ def lay_out(
     cuts = [with_events(run, own) for run, own in zip(runs, cuts, strict=True)]
     sizes = magnitudes(runs, [replace(extent, held=held) for extent in extents])
     wedges = singular_parts([run.model for run in runs])
+    kept = positive_states(runs, sizes.spreads)
     frames = [
         Frame(
             plain_axes(run, lengths),
@@ -63,6 +65,7 @@ def lay_out(
             wedges,
             run.model.layout.parts if run.model.layout else (),
             tuple(tuple(sorted(run.model.lumped.get(name, ()))) for name in run.model.states),
+            positive=tuple(name in kept for name in run.model.states if kept),
         )
         for run, own, centres, spreads, lengths in zip(
             runs, cuts, sizes.centres, sizes.spreads, sizes.lengths, strict=True

@@ -76,20 +76,33 @@ class _Slopes(dict[Order, Tensor]):
         return self[order]
 
 
-def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
-    """h = tanh z and its slope s, from h' = s z'."""
-    zero, *orders = z
-    h = {zero: _tanh(z[zero])}
-    s = _Slopes(h)
-    for order in orders:
+def _chained(h: Jet, s: Jet, z: Jet) -> Jet:
+    """The rest of the jet of a function h of z, from h' = s z'. Its slope s needs only h's lower orders."""
+    for order in list(z)[1:]:
         axis = next(i for i, n in enumerate(order) if n)
         rest = tuple(n - (i == axis) for i, n in enumerate(order))
         h[order] = _total(_leibniz(s[low], z[_less(order, low)], rest, low) for low in lower_orders(rest))
-    return h, s
+    return h
 
 
-def _before_tanh(mix: Jet, s: Jet) -> Jet:
-    """Weights on the jet of z that do to first order what `mix` does on that of tanh z, from δh = s δz."""
+def _tanh_jet(z: Jet) -> tuple[Jet, Jet]:
+    """tanh z and its slope."""
+    zero = next(iter(z))
+    h = {zero: _tanh(z[zero])}
+    return _chained(h, s := _Slopes(h), z), s
+
+
+def _exp_jet(z: Jet, marked: Array) -> tuple[Jet, Jet]:
+    """An exponential of the `marked` rows and the others as they are, and the slope of that."""
+    zero, rate = next(iter(z)), POLICY.log_range * marked
+    e = {zero: z[zero].__array_namespace__().exp(z[zero] * rate)}
+    _chained(e, e, {order: part * rate for order, part in z.items()})
+    h = {order: e[order] * marked + z[order] * (1 - marked) for order in z}
+    return h, {order: e[order] * rate + (order == zero) * (1 - marked) for order in z}
+
+
+def _before(mix: Jet, s: Jet) -> Jet:
+    """Weights on the jet of z that do to first order what `mix` does on that of h(z), from δh = s δz."""
     return {
         low: _total(
             _leibniz(mix[order], s[_less(order, low)], order, low)
@@ -105,6 +118,7 @@ class Network:
     """Layer sizes from the features to the states. The weights are one flat array, held elsewhere."""
 
     sizes: tuple[int, ...]
+    positive: tuple[bool, ...] = ()  # by output, if any: whether it is the exponential of the last layer's
 
     @cached_property
     def shapes(self) -> list[tuple[int, int]]:
@@ -143,14 +157,18 @@ class Network:
     def forward(
         self, weights: Tensor, features: Tensor, orders: tuple[Order, ...]
     ) -> tuple[Tensor, list[Jet], list[Jet]]:
-        """The outputs' jet [order, state, point], the jet that enters each layer, and each tanh's slope."""
+        """The outputs' jet [order, state, point], the jet into each layer, and each activation's slope."""
         entering, slopes = [dict(zip(orders, features, strict=True))], []
         *hidden, last = self.layers(weights)
         for layer in hidden:
             h, s = _tanh_jet(_affine(layer, entering[-1]))
             entering.append(h)
             slopes.append(s)
-        return _stacked(_affine(last, entering[-1])), entering, slopes
+        outputs = _affine(last, entering[-1])
+        if any(self.positive):
+            outputs, s = _exp_jet(outputs, np.array(self.positive, float)[:, None])
+            slopes.append(s)
+        return _stacked(outputs), entering, slopes
 
 
 def _stacked(jet: Jet) -> Tensor:
@@ -177,9 +195,11 @@ def jets(
     # Written out, since tracing `jax.jvp` takes a quarter as long as a small fit.
     layers, changes = network.layers(weights), network.layers(correction)
     dz = _affine(changes[0], entering[0])
-    for layer, change, h, s in zip(layers[1:], changes[1:], entering[1:], slopes, strict=True):
+    for layer, change, h, s in zip(layers[1:], changes[1:], entering[1:], slopes, strict=False):
         matrix, own = layer[:, :-1], _affine(change, h)
         dz = {order: matrix @ _product(s, dz, order) + own[order] for order in orders}
+    if any(network.positive):
+        dz = {order: _product(slopes[-1], dz, order) for order in orders}
     return outputs + _stacked(dz)
 
 
@@ -189,11 +209,13 @@ def gradients(
     """For each point, the gradient by the weights of sum(mix * jet): [weight, point]."""
     _, entering, slopes = network.forward(weights, features, orders)
     z, factors = dict(zip(orders, mix, strict=True)), []
+    if any(network.positive):
+        z = _before(z, slopes.pop())
     for layer in reversed(network.layers(weights)):
         factors.append((z, entering.pop()))
         if slopes:
             back = layer[:, :-1].T
-            z = _before_tanh({order: back @ part for order, part in z.items()}, slopes.pop())
+            z = _before({order: back @ part for order, part in z.items()}, slopes.pop())
     return _outer_products(factors[::-1], network)
 
 

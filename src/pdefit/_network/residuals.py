@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -102,8 +102,10 @@ class ResidualBlock:
             for term, site, span, table in zip(self.terms, slot.sites, self.spans, tables, strict=False):
                 for state in term.formula.sites[site]:
                     order, index = context.places[state.name, state.by]
-                    centre = 0.0 if state.by else frame.centre[index]
+                    centre = 0.0 if state.by else frame.levels[index]
                     table[state] = centre + frame.spread[index] * jet[order, index, span]
+                    if frame.positive and frame.positive[index]:
+                        table[replace(state, by=())] = frame.spread[index] * jet[0, index, span]
         for n, (term, table) in enumerate(zip(self.terms, tables, strict=True)):
             evaluate(term.formula.expr, table, partial(self._function, n, table, values))
         return tables
@@ -187,6 +189,8 @@ class ResidualBlock:
     def norms(self, shared: Array, tables: list[Known]) -> Array:
         """How large each residual would be if the states were wrong by their whole spread.
 
+        A positive state's is its own size there.
+
         Dividing by this makes rows comparable in any units, and at any place on a logarithmic axis.
         """
         frame, unknowns = self.context.frame, self.context.unknowns
@@ -194,7 +198,9 @@ class ResidualBlock:
         parts = self.terms, self.spans, self.by_states(shared, tables), self._evaluators(shared, tables)
         for term, span, slopes, value in zip(*parts, strict=True):
             for state, (by_state, position) in slopes.items():
-                size: Any = frame.spread[frame.states.index(state.name)]
+                size: Any = frame.spread[index := frame.states.index(state.name)]
+                if frame.positive and frame.positive[index]:
+                    size = np.abs(value(replace(state, by=())))
                 patch = self.context.patch_of(state.at, self.home)
                 for axis, order in zip(frame.patches[patch], frame.order(state.by), strict=True):
                     size = size * axis.unit(position[axis.name], 1) ** order

@@ -56,7 +56,7 @@ class Trained:
         for patch, states, rows, features in self._batches(points, orders, material):
             jet = jets(self.network, orders, self.weights[patch], self.correction[patch], features)
             outputs[np.array(states)[:, None], rows] = jet[-1, states]
-        return np.array(frame.centre)[:, None] * (not by) + np.array(frame.spread)[:, None] * outputs
+        return frame.levels[:, None] * (not by) + np.array(frame.spread)[:, None] * outputs
 
     def changes(
         self, points: Mapping[str, Array], by: tuple[str, ...] = (), material: int | None = None
@@ -111,10 +111,17 @@ class Trained:
             tuple(map(tuple, meta.get("lacking", ()))),
         )
         frame = Frame(axes, states, centre, spread, cuts, parts=parts, lacking=lacking)
-        frame = replace(frame, splits=tuple(map(tuple, meta.get("splits", ()))))
+        positive, restarts = (tuple(meta.get(key, ())) for key in ("positive", "restarts"))
+        frame = replace(
+            frame, splits=tuple(map(tuple, meta.get("splits", ()))), positive=positive, restarts=restarts
+        )
         if meta.get("region"):
             region = Region(tuple(meta["region"]), arrays["facets"])
             frame = replace(frame, region=region, wedges=tuple(Wedge(**wedge) for wedge in meta["wedges"]))
         return cls(
-            frame, Network(tuple(meta["sizes"])), arrays["weights"], arrays["correction"], arrays["doubt"]
+            frame,
+            Network(tuple(meta["sizes"]), positive),
+            arrays["weights"],
+            arrays["correction"],
+            arrays["doubt"],
         )

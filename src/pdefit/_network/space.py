@@ -40,7 +40,7 @@ class TrialSpace:
     def network(self) -> Network:
         frame = self.frames[0]
         features = sum(axis.width for axis in frame.tiles[0]) + sum(own.width for own in frame.wedges)
-        return Network((features, *self.hidden, len(frame.states)))
+        return Network((features, *self.hidden, len(frame.states)), frame.positive)
 
     @cached_property
     def groups(self) -> list[slice]:
@@ -99,14 +99,14 @@ def widened(
 
 
 def reframed(space: TrialSpace, point: Point, frames: Sequence[Frame]) -> tuple[TrialSpace, Point]:
-    """Other windows, edges or state scales. Each new window starts as the old one at its middle."""
+    """Other patches or edges. Each new patch starts as the old one at its middle."""
     weights = []
     for old, new, groups in zip(space.frames, frames, space.groups, strict=True):
         for n, axes in enumerate(new.patches):
             middle = {axis.name: axis.point(np.zeros(1)) for axis in axes}
             source = list(map(len, old.assign(middle, 1, False))).index(1) + n % new.materials
             own = point.local[groups.start + source].copy()
-            first, *_, last = space.network.layers(own)
+            first = space.network.layers(own)[0]
             feature = 0
             for before, after in zip(old.patches[source], axes, strict=True):
                 if not (after.periodic or after.circle):
@@ -114,7 +114,5 @@ def reframed(space: TrialSpace, point: Point, frames: Sequence[Frame]) -> tuple[
                     first[:, -1] += first[:, feature] * (low + high) / 2
                     first[:, feature] *= (high - low) / 2
                 feature += after.width
-            last *= np.divide(old.spread, new.spread)[:, None]
-            last[:, -1] += np.subtract(old.centre, new.centre) / new.spread
             weights.append(own)
     return replace(space, frames=frames), Point(np.array(weights), point.shared)

@@ -19,7 +19,7 @@ from .network import Order
 
 @dataclass(frozen=True)
 class Frame:
-    """One experiment's scales and windows. A state is `centre + spread * output`."""
+    """One experiment's scales and windows. A state is `level + spread * output`."""
 
     axes: tuple[Axis, ...]
     states: tuple[str, ...]
@@ -34,6 +34,13 @@ class Frame:
         tuple[float, ...], ...
     ] = ()  # without materials, where each other axis passes from tile to tile
     linked: bool = True  # False where each patch has readings enough to stand alone
+    positive: tuple[bool, ...] = ()  # by state, if any is: whether it is its spread times an exponential
+    restarts: tuple[float, ...] = ()  # the cuts at which a condition jumps, and a stretched time begins anew
+
+    @cached_property
+    def levels(self) -> Array:
+        """Of the states, where the output is zero."""
+        return np.where(self.positive or False, 0.0, self.centre)
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
@@ -103,8 +110,14 @@ class Frame:
         """Window by window, so that patches that touch lie near each other."""
         if not self.cuts:
             return self.tiles
-        windows = pairwise([self.axes[-1].low, *self.cuts, self.axes[-1].high])
-        return tuple((*rest, replace(last, low=a, high=b)) for a, b in windows for *rest, last in self.tiles)
+        last = self.axes[-1]
+        windows = [
+            replace(
+                last, low=a, high=b, origin=max((t for t in self.restarts if t <= a), default=last.origin)
+            )
+            for a, b in pairwise([last.low, *self.cuts, last.high])
+        ]
+        return tuple((*tile[:-1], window) for window in windows for tile in self.tiles)
 
     def region_of(self, material: int) -> Region | None:
         return self.parts[material].region if self.parts else self.region
