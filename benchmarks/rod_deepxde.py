@@ -12,12 +12,25 @@ import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-# The steps of Adam before L-BFGS: a usual number, and the fastest on the rod of 30, 100, 300 and 1,000.
-USUAL_ADAM_STEPS, BEST_ADAM_STEPS = 1000, 100
+
+class Recipe(NamedTuple):
+    width: int
+    depth: int
+    points: int
+    adam_steps: int  # before L-BFGS
+
+
+# For each problem, the best of `python -m benchmarks.peers.tune_deepxde`.
+RECIPES = {
+    "rod": Recipe(16, 2, 500, 30),
+    "burgers": Recipe(20, 3, 500, 100),
+    "plume": Recipe(20, 3, 500, 100),
+    "conductivity": Recipe(12, 4, 1000, 100),
+}
 LBFGS_STEPS = 20_000
 # DeepXDE runs callbacks only between batches of L-BFGS steps, by default of 1,000, which would overshoot.
 LBFGS_BATCH = 25
@@ -46,8 +59,8 @@ def train(
     readings: np.ndarray,
     extent: tuple[np.ndarray, np.ndarray],
     close_enough: Callable[[], bool],
+    recipe: Recipe,
     constrained: Callable[[Any, Any], Any] | None = None,
-    adam_steps: int = BEST_ADAM_STEPS,
     seed: int = 0,
 ) -> dict[str, float]:
     """Adam, then L-BFGS. Time is the last coordinate. `constrained` builds conditions into the output."""
@@ -66,8 +79,10 @@ def train(
         else dde.geometry.Rectangle(low[:-1], high[:-1])
     )
     region = dde.geometry.GeometryXTime(space, dde.geometry.TimeDomain(low[-1], high[-1]))
-    data = dde.data.TimePDE(region, equation, [dde.icbc.PointSetBC(points, readings)], num_domain=2000)
-    network = dde.nn.FNN([len(low), 32, 32, 32, 1], "tanh", "Glorot normal")
+    data = dde.data.TimePDE(
+        region, equation, [dde.icbc.PointSetBC(points, readings)], num_domain=recipe.points
+    )
+    network = dde.nn.FNN([len(low), *[recipe.width] * recipe.depth, 1], "tanh", "Glorot normal")
     middle, half = torch.tensor((high + low) / 2), torch.tensor((high - low) / 2)
     network.apply_feature_transform(lambda at: (at - middle) / half)
     network.apply_output_transform(constrained or (lambda at, u: readings.mean() + readings.std() * u))
@@ -75,7 +90,7 @@ def train(
 
     start = time.perf_counter()
     model.compile("adam", lr=2e-3, external_trainable_variables=unknowns)
-    model.train(iterations=adam_steps, callbacks=[Stop()])
+    model.train(iterations=recipe.adam_steps, callbacks=[Stop()])
     if not close_enough():
         dde.optimizers.set_LBFGS_options(maxiter=LBFGS_STEPS)
         dde.optimizers.LBFGS_options.update(iter_per_step=LBFGS_BATCH, fun_per_step=2 * LBFGS_BATCH)
@@ -84,7 +99,7 @@ def train(
     return {"seconds": time.perf_counter() - start, "steps": model.train_state.step}
 
 
-def fit(path: Path, truth: dict[str, float], tolerance: float, adam_steps: int, seed: int) -> dict[str, Any]:
+def fit(path: Path, truth: dict[str, float], tolerance: float, seed: int) -> dict[str, Any]:
     dde = backend()
     log_kappa, q = dde.Variable(np.log(0.1)), dde.Variable(0.5)
 
@@ -99,7 +114,7 @@ def fit(path: Path, truth: dict[str, float], tolerance: float, adam_steps: int, 
 
     points, readings = read_wide_file(path)
     extent = points.min(axis=0), points.max(axis=0)
-    cost = train(equation, [log_kappa, q], points, readings, extent, close_enough, None, adam_steps, seed)
+    cost = train(equation, [log_kappa, q], points, readings, extent, close_enough, RECIPES["rod"], seed=seed)
     return {"params": estimates(), **cost}
 
 
@@ -108,11 +123,10 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("truth", type=json.loads, help='such as {"kappa": 0.01, "q": 1}')
     parser.add_argument("tolerance", type=float)
-    parser.add_argument("adam_steps", type=int)
     parser.add_argument("seed", type=int)
     options = parser.parse_args()
     with redirect_stdout(sys.stderr):
-        answer = fit(options.file, options.truth, options.tolerance, options.adam_steps, options.seed)
+        answer = fit(options.file, options.truth, options.tolerance, options.seed)
     print(json.dumps(answer))
 
 

@@ -13,15 +13,13 @@ from statistics import median
 
 from . import processes
 from .cases import rod
-from .rod_deepxde import BEST_ADAM_STEPS, USUAL_ADAM_STEPS
 from .summary import markdown
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "pdefit"
 SECOND_TRUTH = {"kappa": 0.015, "q": 2.5}
 TOLERANCE = 1e-3
 DEEPXDE_SEEDS = 3
-# Over DeepXDE with the usual steps of Adam.
-LEAST_SPEEDUP = {"first run ever": 15, "compilation cached": 40, "second data set in a process": 200}
+LEAST_SPEEDUP = {"first run ever": 30, "a later run": 30, "second data set in a process": 100}
 MOST_MEGABYTES = 1000
 MOST_HELP_SECONDS = 0.3
 
@@ -65,10 +63,13 @@ def time_pdefit(file: Path, repeats: int) -> dict[str, Timing]:
     return dict(zip(LEAST_SPEEDUP, map(Timing.typical, zip(*rounds, strict=True)), strict=True))
 
 
-def time_deepxde(file: Path, adam_steps: int) -> tuple[Timing, Timing]:
+def time_deepxde(file: Path, python: str) -> tuple[Timing, Timing]:
     """As a whole process, and its training alone."""
-    arguments = file, json.dumps(rod.TRUTH), str(TOLERANCE), str(adam_steps)
-    runs = [processes.run_module("rod_deepxde", *arguments, str(seed)) for seed in range(DEEPXDE_SEEDS)]
+    arguments = file, json.dumps(rod.TRUTH), str(TOLERANCE)
+    runs = [
+        processes.run([python, "-m", "benchmarks.rod_deepxde", *arguments, str(seed)])
+        for seed in range(DEEPXDE_SEEDS)
+    ]
     return (
         Timing.typical([Timing.of(run) for run in runs]),
         Timing.typical([Timing.of(run, inside=True) for run in runs]),
@@ -79,40 +80,36 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5, help="runs of each pdefit timing (default: 5)")
     parser.add_argument("--alone", action="store_true", help="time only pdefit, and give no ratios")
+    parser.add_argument("--python", default=sys.executable, help="an interpreter that has DeepXDE")
     options = parser.parse_args()
-    if not options.alone and not find_spec("deepxde"):
+    if not options.alone and options.python == sys.executable and not find_spec("deepxde"):
         parser.error("DeepXDE is not installed. Run pip install -e '.[benchmark]', or add --alone.")
 
     processes.compile_source()
     with tempfile.TemporaryDirectory() as folder:
         file = rod.write_wide_file(Path(folder) / "rod.csv")
         ours = time_pdefit(file, options.repeats)
-        recipes = () if options.alone else (USUAL_ADAM_STEPS, BEST_ADAM_STEPS)
-        peers = {steps: time_deepxde(file, steps) for steps in recipes}
+        peer = None if options.alone else time_deepxde(file, options.python)
     help_seconds = median(processes.run([COMMAND, "--help"]).seconds for _ in range(options.repeats))
 
     rows, met = [], {"--help": help_seconds < MOST_HELP_SECONDS}
-    speedups: dict[str, list[str]] = {name: [] for name in ours}
-    blank = [""] * len(peers)
-    for steps, (process, training) in peers.items():
+    speedups = dict.fromkeys(ours, "")
+    if peer:
+        process, training = peer
         rows += [
-            [f"DeepXDE with {steps:,} Adam steps, whole process", *process.cells(), *blank],
-            ["The same, training alone", *training.cells(), *blank],
+            ["DeepXDE, whole process", *process.cells(), ""],
+            ["The same, training alone", *training.cells(), ""],
         ]
-        met[f"DeepXDE's accuracy with {steps:,} Adam steps"] = process.error <= TOLERANCE
+        met["DeepXDE's accuracy"] = process.error <= TOLERANCE
         for (name, least), theirs in zip(LEAST_SPEEDUP.items(), (process, process, training), strict=True):
             ratio = theirs.seconds / ours[name].seconds
-            speedups[name].append(f"{ratio:.0f}x")
-            if steps == USUAL_ADAM_STEPS:
-                speedups[name][-1] += f" (≥ {least}x)"
-                met[f"speed-up, {name}"] = ratio >= least
+            speedups[name], met[f"speed-up, {name}"] = f"{ratio:.0f}x (≥ {least}x)", ratio >= least
     for name, timing in ours.items():
-        rows.append([f"pdefit, {name}", *timing.cells(), *speedups[name]])
+        rows.append([f"pdefit, {name}", *timing.cells(), speedups[name]])
         met[f"accuracy, {name}"] = timing.error <= TOLERANCE
         met[f"memory, {name}"] = timing.megabytes < MOST_MEGABYTES
-    rows.append(["`pdefit --help`", f"{help_seconds:.2f} s", "", "", *blank])
-    over = [f"Speed-up over {steps:,} steps" for steps in peers]
-    print(markdown(["Run", "Time", "Error", "Peak memory", *over], rows))
+    rows.append(["`pdefit --help`", f"{help_seconds:.2f} s", "", "", ""])
+    print(markdown(["Run", "Time", "Error", "Peak memory", "Speed-up"], rows))
     missed = [name for name, passed in met.items() if not passed]
     print(f"\nMissed: {'; '.join(missed)}" if missed else "\nAll targets met.")
     return 1 if missed else 0

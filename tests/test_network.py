@@ -18,6 +18,7 @@ from pdefit._network.space import reframed, widened
 from pdefit._network.windows import feature_jet
 from pdefit._optimize import Point
 from pdefit._optimize.compiled import float64_on_cpu
+from pdefit._policy import POLICY
 from pdefit._readings.experiments import read
 from pdefit._statistics.student import student_95
 from pdefit._training.sizing import first_space
@@ -68,8 +69,25 @@ def test_jets_match_nested_differentiation_on_logarithmic_and_periodic_axes():
         )
 
 
-def test_the_written_out_kernels_match_automatic_differentiation():
-    network, orders, rng = Network((2, 5, 4, 2)), closure([(3, 0), (1, 2)]), np.random.default_rng(0)
+def test_a_positive_output_has_the_jet_of_an_exponential():
+    plain, orders = Network((1, 4, 2)), closure([(2,)])
+    weights = plain.initial(np.random.default_rng(0), np.ones(1))
+    features = feature_jet((Axis("t", 0.0, 3.0),), orders, {"t": np.array([0.4, 2.0])})
+    before, after = (
+        jets(own, orders, weights, None, features) for own in (plain, Network((1, 4, 2), (True, False)))
+    )
+    z, slope, bend = POLICY.log_range * before[:, 0]
+    assert after[:, 0] == pytest.approx(np.exp(z) * np.array([1 + 0 * z, slope, bend + slope**2]))
+    assert after[:, 1] == pytest.approx(before[:, 1])
+
+
+@pytest.mark.parametrize("positive", [(), (False, True)])
+def test_the_written_out_kernels_match_automatic_differentiation(positive):
+    network, orders, rng = (
+        Network((2, 5, 4, 2), positive),
+        closure([(3, 0), (1, 2)]),
+        np.random.default_rng(0),
+    )
     weights, correction = rng.normal(size=(2, network.size)) / 2
     features, mix = rng.normal(size=(2, len(orders), 2, 3))
 
@@ -110,7 +128,7 @@ def test_jacobians_match_finite_differences(windows):
         assert pushed == pytest.approx((ahead - behind) / 2e-6, rel=1e-5, abs=1e-7)
 
 
-def test_widening_splitting_and_rescaling_keep_the_function():
+def test_widening_and_splitting_keep_the_function():
     space, rng = space_of(rod()), np.random.default_rng(0)
     point = Point(space.random_weights(rng, 2.0), space.unknowns.start())
     at = {"x": rng.random(50), "t": rng.random(50)}
@@ -118,7 +136,7 @@ def test_widening_splitting_and_rescaling_keep_the_function():
     def values(space, point):
         return Trained(space.frames[0], space.network, point.local, 0 * point.local, np.zeros(0)).values(at)
 
-    other = replace(space.frames[0], cuts=(0.2, 0.7), centre=(290.0,), spread=(3.0,))
+    other = replace(space.frames[0], cuts=(0.2, 0.7))
     changed = widened(*reframed(space, point, [other]), (15, 14, 13), rng)
     assert values(*changed) == pytest.approx(values(space, point), abs=1e-11)
 

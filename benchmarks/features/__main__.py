@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import processes
 from ..summary import markdown
+from .commands import commands
 from .split import PARTS
 
 SIZES = {"small": 0.1, "usual": 1, "ten times": 10}
@@ -66,7 +67,7 @@ def growth() -> dict[str, bool]:
 
 
 def main() -> int:
-    tables = {table.__name__: table for table in (features, step, growth)}
+    tables = {table.__name__: table for table in (features, commands, step, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(tables), default=list(tables))
     met: dict[str, bool] = {}

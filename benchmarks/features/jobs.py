@@ -68,6 +68,20 @@ def features(scale: float, split: bool = False) -> dict[str, Any]:
         lambda: pdefit.solve(column.forward(scale), solver="network", max_seconds=_MOST_SECONDS),
     )
     measure("simulate", periods, lambda: pdefit.simulate(column.forward(scale)))
+
+    data = column.pulsed(scale)
+    problem, derived = column.stated(data), {"peclet": "v/D", "mass": "mean(c(t=1), x)"}
+    result = measure(
+        "fit with conditions", readings, lambda: pdefit.fit(column.stated(data, derived=derived))
+    )
+    measure("classical fit", readings, lambda: pdefit.fit(problem, solver="classical"))
+    curve = column.stated(data, unknowns={"v": {}, "D": {"of": ["x"]}})
+    measure("unknown function", readings, lambda: pdefit.fit(curve))
+    measure("compare", readings, lambda: pdefit.compare(column.candidates(data)))
+    measure("forecast", points, lambda: result.predict(at | {"t": 2 * at["t"]}))
+    measure("scenario", points, lambda: result.predict(at, changes={"conditions": ["c(x=0) = t^2"]}))
+    planned = column.stated((), simulate=column.sampling(1, scale))
+    measure("design", readings, lambda: pdefit.design(planned, column.TRUTH, noise=0.01, add=2))
     return found
 
 

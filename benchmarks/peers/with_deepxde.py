@@ -1,11 +1,12 @@
-"""DeepXDE on PyTorch in float64: the rod's tuned recipe, with stated conditions as hard constraints."""
+"""DeepXDE on PyTorch in float64: each problem's tuned recipe, with stated conditions as hard constraints."""
 
+import sys
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..rod_deepxde import backend, train
+from ..rod_deepxde import RECIPES, Recipe, backend, train
 from .trial import Trial
 
 dde = backend()
@@ -37,5 +38,6 @@ train(
     trial.readings[:, None],
     statement.extent,
     lambda: trial.offer(vector.detach().numpy()),
+    Recipe(*map(int, sys.argv[5:])) if sys.argv[5:] else RECIPES[trial.name],
     constrained if statement.conditions_stated else None,
 )

@@ -1,4 +1,4 @@
-"""pdefit with its defaults. Asked for no error at all, it runs to its own end, intervals included."""
+"""pdefit's network, asked for the accuracy as its tolerance, to its own end with intervals and a verdict."""
 
 import json
 import sys
@@ -13,13 +13,8 @@ trial = Trial()
 with np.load(sys.argv[2]) as stored:
     stated = json.loads(str(stored["problem"]))
 data = dict(zip(trial.statement.domain, trial.points.T, strict=True)) | {"u": trial.readings}
-# A running fit reports its constants, but not its functions.
-watched = trial.wanted and trial.statement.guess
-result = fit(
-    Problem(**stated | {"data": data}),
-    solver="network",
-    progress=(lambda progress: trial.judge(list(progress.params.values()))) if watched else None,
-)
+wanted, trial.wanted = trial.wanted, 0.0  # so that the truth does not end the process
+result = fit(Problem(**stated | {"data": data}), solver="network", tolerance=wanted)
 if not result.valid:
     sys.exit("The fit is not valid.")
 constants = [estimate.value for estimate in result.params.values()]

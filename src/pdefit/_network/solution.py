@@ -111,10 +111,8 @@ class Trained:
             tuple(map(tuple, meta.get("lacking", ()))),
         )
         frame = Frame(axes, states, centre, spread, cuts, parts=parts, lacking=lacking)
-        positive, restarts = (tuple(meta.get(key, ())) for key in ("positive", "restarts"))
-        frame = replace(
-            frame, splits=tuple(map(tuple, meta.get("splits", ()))), positive=positive, restarts=restarts
-        )
+        splits, positive = tuple(map(tuple, meta.get("splits", ()))), tuple(meta.get("positive", ()))
+        frame = replace(frame, splits=splits, positive=positive)
         if meta.get("region"):
             region = Region(tuple(meta["region"]), arrays["facets"])
             frame = replace(frame, region=region, wedges=tuple(Wedge(**wedge) for wedge in meta["wedges"]))

@@ -35,7 +35,6 @@ class Frame:
     ] = ()  # without materials, where each other axis passes from tile to tile
     linked: bool = True  # False where each patch has readings enough to stand alone
     positive: tuple[bool, ...] = ()  # by state, if any is: whether it is its spread times an exponential
-    restarts: tuple[float, ...] = ()  # the cuts at which a condition jumps, and a stretched time begins anew
 
     @cached_property
     def levels(self) -> Array:
@@ -110,14 +109,8 @@ class Frame:
         """Window by window, so that patches that touch lie near each other."""
         if not self.cuts:
             return self.tiles
-        last = self.axes[-1]
-        windows = [
-            replace(
-                last, low=a, high=b, origin=max((t for t in self.restarts if t <= a), default=last.origin)
-            )
-            for a, b in pairwise([last.low, *self.cuts, last.high])
-        ]
-        return tuple((*tile[:-1], window) for window in windows for tile in self.tiles)
+        windows = pairwise([self.axes[-1].low, *self.cuts, self.axes[-1].high])
+        return tuple((*rest, replace(last, low=a, high=b)) for a, b in windows for *rest, last in self.tiles)
 
     def region_of(self, material: int) -> Region | None:
         return self.parts[material].region if self.parts else self.region

@@ -43,10 +43,10 @@ def fit_network(
     state = checkpoint.resume(state, journal) if checkpoint else state
     monitor = Monitor(state, screened.everything.subset(screened.held_out), journal, checkpoint)
     fit, estimate, status = best_attempt(state, monitor)
-    field = fit
-    if status.settled and state.allowance and POLICY.field_tolerance < fit.optimum.data_rms < POLICY.clean:
+    field, wanted = fit, POLICY.slight * (settings.tolerance or POLICY.tolerance)
+    if status.settled and state.allowance and wanted < fit.optimum.data_rms < POLICY.clean:
         try:
-            field = _sharpened(fit, monitor.without_checkpoint())
+            field = _sharpened(fit, monitor.without_checkpoint(), wanted)
         except (KeyboardInterrupt, OutOfTime) as stop:
             status = stopped_by(stop)
             monitor.keep()
@@ -88,7 +88,7 @@ def starting_state(
     return first_state(task, 0.0 if settings.optimizer == "adam-lbfgs" else allowance)
 
 
-def _sharpened(fit: LinearizedFit, monitor: Monitor) -> LinearizedFit:
+def _sharpened(fit: LinearizedFit, monitor: Monitor, wanted: float) -> LinearizedFit:
     """On exact readings the unknowns settle long before the field does.
 
     So it is trained on with them held, under an equation just strong enough to bridge the readings.
@@ -96,7 +96,7 @@ def _sharpened(fit: LinearizedFit, monitor: Monitor) -> LinearizedFit:
     weight, point = POLICY.first_weight, replace(fit.state.point, shared=fit.optimum.values)
     state, rms = replace(fit.state, point=point, physics_weight=weight), [np.inf]
     # The linearised solve gains the last factor.
-    most, aim = fit.state.work + POLICY.sharpening, POLICY.clearly * POLICY.field_tolerance
+    most, aim = fit.state.work + POLICY.sharpening, POLICY.clearly * wanted
     while state.work < most and rms[-1] > aim:
         state = train_round(state, monitor, weight / POLICY.clearly, hold=True)
         rms.append(state.data_rms)

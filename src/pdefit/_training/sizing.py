@@ -45,7 +45,7 @@ def _tiles(run: Run, weights: int) -> dict[str, tuple[float, ...]] | None:
     at = {name: np.concatenate([own.coordinates[name] for own in first]) for name in model.coordinates}
     values = np.concatenate([own.values for own in first])
     turns = {name: _usual_turns(at, values, name) for name in at}
-    if max(list(turns.values())[:-1]) <= 2 * POLICY.window_turns:
+    if max(list(turns.values())[:-1]) <= POLICY.clearly * POLICY.window_turns:
         return None
     parts = np.ceil(np.maximum(list(turns.values()), 1) / POLICY.tile_turns)
     # No patch may have fewer readings than weights.
