@@ -91,6 +91,8 @@ def decide(history: Sequence[ErrorEstimate], limits: Limits) -> Train | Stop:
     idle = now.usable and POLICY.patience * now.work > limits.allowance and 2 * now.excess > earlier
     if spent or (idle and stages >= POLICY.patience):
         return Stop(Status.ACCEPTABLE if now.usable else Status.OUT_OF_WORK)
+    if now.data_rms < min(POLICY.slight * before.data_rms, POLICY.clean):
+        return Train(1)  # after such a gain the stage before is no measure, and the answer may be in
     stalled = stages >= POLICY.patience and 2 * now.fresh_rms > before.fresh_rms
     # Growth makes a step two or three times dearer, and pays only after a few rounds.
     affordable = now.work + POLICY.clearly * effort < limits.allowance
