@@ -19,7 +19,7 @@ def main() -> None:
     rows = []
     for name in parser.parse_args().names:
         case, seconds, met = make(name), [], True
-        for devices in ("cpu", "auto"):
+        for devices in ("cpu", "all"):
             case.run(devices=devices)  # to compile its kernels
             result = case.run(devices=devices)
             seconds.append(result.seconds)

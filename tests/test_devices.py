@@ -15,7 +15,6 @@ from fitting import KAPPA, assert_recovers, rod, rod_problem, rod_readings
 import pdefit
 from pdefit._forward import Observations
 from pdefit._network import numerics, space
-from pdefit._network.network import Network
 from pdefit._optimize import Host, Recomputed, levenberg_marquardt
 from pdefit._optimize.compiled import CompiledHost, Mesh, float64_on_cpu
 from pdefit._policy import POLICY
@@ -114,26 +113,19 @@ def test_a_jacobian_too_large_to_keep_gives_the_same_steps(alone, monkeypatch, s
     assert point == pytest.approx(alone["point"], abs=1e-8)
 
 
-def test_only_a_large_network_goes_to_a_gpu(monkeypatch):
-    small, large = Network((2, 12, 12, 12, 1)), Network((3, 22, 22, 22, 3))
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(numerics, "find_spec", lambda name: name)
-    asked = [("auto", small, True), ("auto", large, True), ("cpu", large, True), ("auto", large, False)]
-    assert [type(numerics.chosen_devices(*each)) for each in asked] == [
-        CompiledHost,
-        Mesh,
-        CompiledHost,
-        Host,
-    ]
+def test_a_fit_leaves_the_host_only_when_asked():
+    asked = [("auto", False), ("auto", True), ("cpu", True), ("all", False)]
+    kinds = [type(numerics.chosen_devices(*each)) for each in asked]
+    assert kinds == [Host, CompiledHost, CompiledHost, Mesh]
 
 
-def test_a_fit_moves_to_the_mesh_with_a_sketch_of_a_large_network(monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(numerics, "find_spec", lambda name: name)
+@pytest.mark.parametrize("devices", ["auto", "all"])
+def test_a_compiled_fit_with_a_sketch_of_a_large_network(monkeypatch, devices):
     monkeypatch.setitem(vars(POLICY), "compiling", 0.0)
-    monkeypatch.setitem(vars(POLICY), "gpu_weights", 300)
     monkeypatch.setitem(vars(POLICY), "most_free", 250)
-    assert_recovers(pdefit.fit(rod_problem(data=rod_readings(noise=1e-3))), 2e-3, kappa=KAPPA)
+    assert_recovers(
+        pdefit.fit(rod_problem(data=rod_readings(noise=1e-3)), devices=devices), 2e-3, kappa=KAPPA
+    )
 
 
 if __name__ == "__main__":

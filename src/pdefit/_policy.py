@@ -42,7 +42,7 @@ class Policy:
     jet_seconds: float = 2e-9  # for each weight and derivative at a point
     block_seconds: float = 1.8e-3
     window_seconds: float = 0.1  # the least that a window takes to train
-    compiling: float = 1.5  # to import JAX and compile the kernels, which are then three times as fast
+    compiling: float = 1.5  # to import JAX and compile the kernels, after which a step takes a third less
 
     # Networks.
     depth: int = 3
@@ -51,7 +51,6 @@ class Policy:
     growth: float = 1.4  # of the width or the density of points, which doubles the cost of a step
     most_free: int = 2500  # weights that one step moves
     most_bytes: float = 1.2e9  # of the windows' normal matrices, which are held twice
-    gpu_weights: int = 600  # below this, launching the kernels costs more than they save
     first_slope: float = 1.5  # of the first layer, so that its kinks lie inside the domain
     first_output: float = 0.1  # of the spread: a nearly flat start meets most equations
     log_range: float = 4.0  # of a positive state, the logarithm for a unit output

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from importlib.util import find_spec
 from threading import Thread
 
 import numpy as np
@@ -11,28 +10,18 @@ from threadpoolctl import ThreadpoolController
 
 from .._errors import InputError
 from .._optimize import BATCH, Devices, Host
-from .._policy import POLICY
 from .._problem import Settings
 from .network import Network, Order, gradients, jets
 
 
-def _may_leave_host(setting: str) -> bool:
-    """JAX reaches a GPU through a plugin, and looking for that spares importing it."""
-    return setting == "all" or (setting == "auto" and find_spec("jax_plugins") is not None)
-
-
-def chosen_devices(setting: str, network: Network, compiled: bool) -> Devices:
+def chosen_devices(setting: str, compiled: bool) -> Devices:
     if not compiled and setting != "all":
         return Host()
     import jax
 
     from .._optimize.compiled import CompiledHost, Mesh
 
-    if setting == "all":
-        return Mesh(tuple(jax.devices()))
-    if _may_leave_host(setting) and network.size >= POLICY.gpu_weights and jax.default_backend() == "gpu":
-        return Mesh(tuple(jax.local_devices()[:1]))
-    return CompiledHost()
+    return Mesh(tuple(jax.devices())) if setting == "all" else CompiledHost()
 
 
 def require_lockstep(settings: Settings) -> None:
@@ -60,7 +49,7 @@ def engine_numerics(settings: Settings) -> Iterator[None]:
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
     with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"), ExitStack() as stack:
-        if _may_leave_host(settings.devices) or settings.optimizer == "adam-lbfgs":
+        if settings.devices == "all" or settings.optimizer == "adam-lbfgs":
             from .._optimize.compiled import float64_on_cpu
 
             stack.enter_context(float64_on_cpu())

@@ -58,7 +58,7 @@ class TrialSpace:
 
     @cached_property
     def devices(self) -> Devices:
-        return chosen_devices(self.hardware, self.network, self.compiled)
+        return chosen_devices(self.hardware, self.compiled)
 
     @cached_property
     def contexts(self) -> list[ExperimentContext]:
