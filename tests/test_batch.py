@@ -42,7 +42,7 @@ def serial(folder):
 def instant(monkeypatch, tmp_path):
     """Fits that take no time, and do what the file's name says."""
 
-    def fit(problem):
+    def fit(problem, progress):
         name = str(problem.data[0].file)
         if "bug" in name:
             raise ZeroDivisionError("oops")

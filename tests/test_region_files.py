@@ -154,3 +154,32 @@ def test_a_mesh_in_pieces_is_refused(tmp_path):
         region(
             text.replace("</Piece>", "</Piece>" + text[text.index("<Piece") : text.index("</Uns")]), "a.vtu"
         )
+
+
+def gmsh(*cells, names='1\n2 1 "all"'):
+    """Version 2, from each cell's group and nodes."""
+    points = [*POINTS[:6].tolist(), [1, 0.5, 0], [2, 0.5, 0]]
+    nodes = "".join(f"{n} {x} {y} {z}\n" for n, (x, y, z) in enumerate(points, 1))
+    rows = "".join(f"{n} 3 2 {group} 1 {own}\n" for n, (group, own) in enumerate(cells, 1))
+    return (
+        f"$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n{names}\n$EndPhysicalNames\n"
+        f"$Nodes\n{len(points)}\n{nodes}$EndNodes\n$Elements\n{len(cells)}\n{rows}$EndElements\n"
+    )
+
+
+def test_a_cell_in_two_gmsh_groups_counts_once():
+    text = gmsh((1, "1 2 3 4"), (2, "1 2 3 4"), (1, "2 5 6 3"), names='2\n2 1 "all"\n2 2 "left"')
+    found = region(text, "part.msh")
+    assert box(found) == pytest.approx([0, 2, 0, 1]) and found.fill == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ([(0, "1 2 3 4")], "Mesh.SaveAll"),
+        ([(1, "1 2 3 4"), (1, "2 5 8 7"), (1, "7 8 6 3")], "touch without sharing their nodes, as at x = 1,"),
+    ],
+)
+def test_gmsh_files_that_are_refused(cells, cause):
+    with pytest.raises(InputError, match=cause):
+        region(gmsh(*cells), "part.msh")

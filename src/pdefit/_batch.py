@@ -15,7 +15,9 @@ from ._records import Status
 from ._result import Result
 from ._result.batch import Batch, Entry, check_batch_directory, folder_names, is_table
 
-Job = tuple[Problem, Any, Path | None]
+Stopped = Callable[[], bool] | None  # asked where a fit runs, before it starts and at each step
+Job = tuple[Problem, Any, Path | None, Stopped]
+_NOT_FITTED = "It was not fitted: the run was interrupted."
 
 
 def fit_many(
@@ -33,7 +35,17 @@ def fit_many(
     data. With `directory`, each fit is saved there as it ends, and at last the table. `finished` is called
     with each name and its Result or error message. Ctrl-C keeps the fits so far.
     """
-    problem, named = with_settings(problem, settings), named_sources(sources)
+    return fit_each(with_settings(problem, settings), named_sources(sources), executor, directory, finished)
+
+
+def fit_each(
+    problem: Problem,
+    named: Mapping[str, Any],
+    executor: Executor | None,
+    directory: str | os.PathLike[str] | None,
+    finished: Callable[[str, Entry], None] | None,
+    stopped: Stopped = None,
+) -> Batch:
     if (place := problem.settings.checkpoint) and os.path.isfile(place):
         raise InputError(f"{place} is a file, but many fits keep their checkpoints in a folder. Name one.")
     root = None if directory is None else Path(directory)
@@ -45,17 +57,14 @@ def fit_many(
         folder = root / folders[name] if root else None
         checkpoints = place or folder
         own = with_settings(problem, {"checkpoint": os.path.join(checkpoints, "")} if checkpoints else {})
-        jobs[name] = own, source, folder
+        jobs[name] = own, source, folder, stopped
 
-    entries: dict[str, Entry] = dict.fromkeys(named, "It was not fitted: the run was interrupted.")
+    entries: dict[str, Entry] = dict.fromkeys(named, _NOT_FITTED)
     with suppress(KeyboardInterrupt):
         for name, entry in _in_turn(jobs) if executor is None else _on(executor, jobs):
             entries[name] = entry
-            if finished:
+            if finished and entry != _NOT_FITTED:
                 finished(name, entry)
-            # `fit` takes Ctrl-C as meant for itself alone.
-            if isinstance(entry, Result) and entry.details["status"] == Status.INTERRUPTED:
-                break
     batch = Batch(entries, folders)
     if root and batch.results:
         batch.save_table(root)
@@ -90,33 +99,64 @@ def _within(source: Any) -> list[Any]:
     raise InputError(f"The folder {source} holds no data file, such as a .csv. Name the files themselves.")
 
 
+def _interrupted(entry: Entry) -> bool:
+    """`fit` takes Ctrl-C as meant for itself alone."""
+    return isinstance(entry, Result) and entry.details["status"] == Status.INTERRUPTED
+
+
 def _in_turn(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Entry]]:
-    return ((name, _fit_one(*job)) for name, job in jobs.items())
+    for name, job in jobs.items():
+        yield name, (entry := _fit_one(*job))
+        if _interrupted(entry):
+            return
 
 
 def _on(executor: Executor, jobs: Mapping[str, Job]) -> Iterator[tuple[str, Entry]]:
+    """After Ctrl-C it still waits for the fits that cannot be cancelled, since those are saved."""
     futures = {executor.submit(_fit_one, *job): name for name, job in jobs.items()}
+
+    def cancel() -> None:
+        for future in [own for own in futures if own.cancel()]:
+            del futures[future]
+
+    def ended() -> Iterator[tuple[str, Entry]]:
+        for future in as_completed(list(futures)):
+            error = future.exception()  # a worker died, or could not be sent its readings
+            yield futures.pop(future), (entry := _message(error) if error else future.result())
+            if _interrupted(entry):
+                return
+
     try:
-        for future in as_completed(futures):
-            try:
-                entry = future.result()
-            except Exception as error:  # a worker died, or could not be sent its readings
-                entry = _message(error)
-            yield futures[future], entry
+        with suppress(KeyboardInterrupt):
+            yield from ended()
+        cancel()
+        while futures:
+            yield from ended()
     finally:
-        for future in futures:
-            future.cancel()
+        cancel()
 
 
-def _fit_one(problem: Problem, source: Any, folder: Path | None) -> Entry:
+def _fit_one(problem: Problem, source: Any, folder: Path | None, stopped: Stopped) -> Entry:
+    def progress(_: object) -> None:
+        if stopped and stopped():
+            raise KeyboardInterrupt
+
+    if stopped and stopped():
+        return _NOT_FITTED
     try:
-        result = fit(problem.with_data(source))
+        result = fit(problem.with_data(source), progress=progress)
         if folder:
             result.save(folder)
+    except KeyboardInterrupt:
+        if not stopped:
+            raise
+        return _NOT_FITTED
     except Exception as error:
         return _message(error)
     return result
 
 
-def _message(error: Exception) -> str:
+def _message(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return _NOT_FITTED
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -1,5 +1,6 @@
 """The command that ranks candidate equations."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -56,8 +57,7 @@ def compare(
     from .._choosing.comparison import check_place
     from .._compare import compare
     from .._report import printable
-    from .output import NOT_VALID, given, save_and_show
-    from .progress import progress_line
+    from .output import NOT_VALID, carry_out, given
 
     if directory:
         check_place(directory, len(problems))
@@ -68,9 +68,7 @@ def compare(
         "tolerance": tolerance,
         "effort": effort,
     }
-    with progress_line() as progress:
-        found = compare(problems, progress=progress, **given(settings))
-    save_and_show(found, directory, as_json, "Fits and reports")
+    found = carry_out(partial(compare, problems, **given(settings)), directory, as_json, "Fits and reports")
     if not found.valid:
         if as_json:
             typer.echo(printable(found.verdict), err=True)

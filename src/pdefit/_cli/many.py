@@ -1,21 +1,46 @@
 """`pdefit fit` over several data files."""
 
+import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from itertools import count
 from multiprocessing import get_context
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import typer
 
-from .._batch import fit_many, named_sources
+from .._batch import fit_each, named_sources
 from .._errors import InputError
+from .._fit import with_settings
 from .._problem import Problem
 from .._report import printable
-from .._result.batch import TABLE, Entry, verdict
+from .._result.batch import Entry, verdict
+from .interrupts import interruptible
 from .output import NOT_VALID, given, show
+
+_STOP: list[Any] = []  # in each process, the event that Ctrl-C sets
+
+
+def _share(stop: Any) -> None:
+    _STOP[:] = [stop]
+
+
+def _stopped() -> bool:
+    return bool(_STOP[0].is_set())
+
+
+class _Pool(ProcessPoolExecutor):
+    """Its workers are born deaf to Ctrl-C, which a terminal sends to them too."""
+
+    def submit(self, *arguments: Any, **keywords: Any) -> Any:
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            return super().submit(*arguments, **keywords)
+        finally:
+            signal.signal(signal.SIGINT, handler)
 
 
 def deliver_many(
@@ -26,15 +51,18 @@ def deliver_many(
     def announce(name: str, entry: Entry) -> None:
         typer.echo(f"{next(done)} of {len(sources)}   {printable(name)}   {verdict(entry)}", err=True)
 
-    workers = min(jobs, len(sources))
     # A fork would copy JAX's threads in whatever state they are in.
-    with ProcessPoolExecutor(workers, get_context("spawn")) if workers > 1 else nullcontext() as pool:
-        batch = fit_many(
-            problem, sources, executor=pool, directory=directory, finished=announce, **given(settings)
+    workers, context = min(jobs, len(sources)), get_context("spawn")
+    _share(stop := context.Event() if workers > 1 else Event())
+    pool = _Pool(workers, context, _share, (stop,)) if workers > 1 else None
+    with interruptible(stop.set) as arm, pool or nullcontext():
+        arm()
+        batch = fit_each(
+            with_settings(problem, given(settings)), sources, pool, directory, announce, _stopped
         )
     if not batch.results:
         name, reason = next(iter(batch.errors.items()))
         raise InputError(f"No file could be fitted. The first is {name}: {reason.removeprefix(f'{name}: ')}")
-    show(batch, as_json, "Table", directory and directory / TABLE)
+    show(batch, as_json, "Table", batch.table_file)
     if not batch.valid:
         raise typer.Exit(NOT_VALID)

@@ -5,17 +5,21 @@ import io
 import json
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import Event
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import typer
 
 from .._problem import Problem
+from .._records import Progress
 from .._report import failed, printable, spreadsheet_cell
 from .._result import Result, check_directory
 from .._result.directory import REPORT
 from .._units import pretty
+from .interrupts import interruptible
 from .progress import progress_line
 
 if TYPE_CHECKING:
@@ -26,27 +30,41 @@ if TYPE_CHECKING:
 
 NOT_VALID = 3
 
+Found = TypeVar("Found", Result, "Comparison")
+
 
 def deliver(work: Callable[..., Result], directory: Path | None, as_json: bool, **settings: Any) -> None:
     """Fit or solve with the settings that were given, then save and print the result."""
     if directory:
         check_directory(directory)
-    with progress_line() as progress:
-        result = work(progress=progress, **given(settings))
-    save_and_show(result, directory, as_json, "Report", REPORT)
-    require_valid(result, explain=as_json)
+    require_valid(
+        carry_out(partial(work, **given(settings)), directory, as_json, "Report", REPORT), explain=as_json
+    )
 
 
-def save_and_show(
-    found: "Result | Comparison", directory: Path | None, as_json: bool, label: str, file: str = ""
-) -> None:
-    try:
-        if directory:
-            found.save(directory)
-    except BaseException:  # a full disk, or Ctrl-C, should not cost the numbers too
-        show(found, as_json)
-        raise
-    show(found, as_json, label, directory and directory / file)
+def carry_out(
+    work: Callable[..., Found], directory: Path | None, as_json: bool, label: str, file: str = ""
+) -> Found:
+    """Run it with a line of progress, then save and print what it found."""
+    stop = Event()
+    with interruptible(stop.set) as arm:
+        with progress_line() as line:
+
+            def progress(step: Progress) -> None:
+                arm()
+                line(step)
+                if stop.is_set():
+                    raise KeyboardInterrupt
+
+            found = work(progress=progress)
+        try:
+            if directory:
+                found.save(directory)
+        except BaseException:  # a full disk should not cost the numbers too
+            show(found, as_json)
+            raise
+        show(found, as_json, label, directory and directory / file)
+    return found
 
 
 def show(

@@ -1,21 +1,36 @@
 """The devices and numerical settings that the engine needs, held only while it runs."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from threading import Thread
+from functools import cache, cached_property
+from threading import Lock, Thread
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from .._errors import InputError
 from .._optimize import BATCH, Devices, Host
 from .._problem import Settings
 from .network import Network, Order, gradients, jets
 
+_INHERITED: list[bool] = []  # for each fork that led to this process, whether JAX was loaded before it
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _INHERITED.append("jax" in sys.modules))
+
+
+def _no_jax() -> str | None:
+    """Why JAX cannot run on the CPU here, if it cannot."""
+    if any(_INHERITED):
+        return 'this process was forked after JAX was loaded. Start it with get_context("spawn")'
+    if "cpu" not in (platforms := os.environ.get("JAX_PLATFORMS") or "cpu"):
+        return f"JAX_PLATFORMS is {platforms}. Add ',cpu' to it"
+    return None
+
 
 def chosen_devices(setting: str, compiled: bool) -> Devices:
-    if not compiled and setting != "all":
+    if setting != "all" and (not compiled or _no_jax()):
         return Host()
     import jax
 
@@ -36,11 +51,34 @@ def require_lockstep(settings: Settings) -> None:
             )
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+class _OneThread:
+    """BLAS on one thread. The limit is the whole process's, so the last fit to end lifts it."""
 
-    return ThreadpoolController()
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+
+    @cached_property
+    def _libraries(self) -> list[LibController]:
+        import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def __enter__(self) -> None:
+        with self._lock:
+            # Set one by one, since a limit of threadpoolctl's own is lifted only by the thread that set it.
+            for library in () if self._users else self._libraries:
+                self._limit.callback(library.set_num_threads, library.num_threads)
+                library.set_num_threads(1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_ONE_THREAD = _OneThread()
 
 
 @contextmanager
@@ -48,8 +86,10 @@ def engine_numerics(settings: Settings) -> Iterator[None]:
     """BLAS on one thread, since its threads fight the engine's; no warnings from trial steps; float64."""
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
-    with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"), ExitStack() as stack:
+    with np.errstate(all="ignore"), _ONE_THREAD, ExitStack() as stack:
         if settings.devices == "all" or settings.optimizer == "adam-lbfgs":
+            if reason := _no_jax():
+                raise InputError(f"These settings need JAX, but {reason}.")
             from .._optimize.compiled import float64_on_cpu
 
             stack.enter_context(float64_on_cpu())

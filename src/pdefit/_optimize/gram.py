@@ -11,8 +11,11 @@ import numpy as np
 
 from .._records import Array
 
-# BLAS's own threads spin while they wait, which starves XLA's. These sleep.
-_WORKERS = ThreadPoolExecutor(os.cpu_count(), "pdefit")
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """BLAS's own threads spin while they wait, which starves XLA's. These sleep. A fork needs its own."""
+    return ThreadPoolExecutor(os.cpu_count(), "pdefit")
 
 
 class Gram(Protocol):
@@ -38,7 +41,7 @@ class HostGram:
         for tile, before in zip_longest(_tiles(len(self._matrix)), earlier):
             work = partial(_add_tile, self._matrix, tile, batches, before)
             try:
-                self._running.append(_WORKERS.submit(work))
+                self._running.append(_workers(os.getpid()).submit(work))
             except RuntimeError:  # pools close when the main thread ends, and a fit may outlive it
                 work()
 

@@ -176,6 +176,7 @@ class Data:
     axes: Sequence[str] | Mapping[str, float] = ()
     reads: str | None = None  # what the pixels of images read
     by: str | None = None  # the column whose values name the experiments
+    header: int | None = None  # the line or row that names the columns, from 1; or 0 for none
 
     def __post_init__(self) -> None:
         columns = {
@@ -191,6 +192,8 @@ class Data:
         for key in ("experiment", "date_format", "sheet", "reads", "by"):
             if getattr(self, key) is not None:
                 check.text(getattr(self, key), key)
+        if self.header is not None:
+            check.assign(self, header=check.whole(self.header, "header", 0, 10**7))
         if self.decimal is not None:
             check.choice(self.decimal, "decimal", ".", ",")
         markers = self.missing if isinstance(self.missing, list | tuple) else [self.missing]

@@ -18,8 +18,11 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _PLAIN_SIGNS = str.maketrans("−–\xa0\u202f\u2009\u2007\u3000’ʼ´", "--     '''") | _FULL_WIDTH
 _SPLIT = r"\d+[ ']\d+"  # by a mark of thousands, or where an export has replaced the decimal comma
 _NUMBER = re.compile(
-    rf"'?[-+]?(?:(?:\d{{1,3}}(?:[ ',.]\d{{3}})+|\d+)(?:[.,]\d*)?|\.\d+|{_SPLIT})(?:[eEdD][-+]?\d+)?"
+    rf"'?[-+]?(?:(?:\d{{1,3}}(?:[ ',.]\d{{3}})+|\d+)(?:[.,]\d*)?|\.\d+|{_SPLIT})(?:[eEdD][-+]?\d+|(?<=\d)-)?"
 )
+_LATE_MINUS = re.compile(
+    r"^[ \t]*(\d[\d.,' ]*)(?<=\d)-[ \t]*$", re.MULTILINE
+)  # as accounting software writes it
 
 CLOCK = (
     r"(?P<hours>\d+):(?P<minutes>\d\d?)(?::(?P<seconds>\d\d?))?(?P<fraction>[.,]\d+)?"
@@ -79,8 +82,13 @@ def spread(items: Sequence[Any] | NDArray[Any], count: int) -> Any:
     return items[:: max(1, len(items) // count)]
 
 
+def _signed(lines: str) -> str:
+    return _LATE_MINUS.sub(r"-\1", lines) if re.search(r"-[ \t]*$", lines, re.MULTILINE) else lines
+
+
 def decimal_marks(lines: str) -> dict[str, int]:
     """The decimal marks that these cells prove, each with the first row that does."""
+    lines = _signed(lines)
     proofs = {".": _proof_of(".", ",").search(lines)}
     if "," in lines or re.search(r"\.\d{3}\.", lines):  # the search for what is absent is slow
         proofs[","] = _proof_of(",", ".").search(lines)
@@ -116,7 +124,7 @@ def _parse(
             if marks_nearby or _decimal_mark("\n".join(map(str.strip, cells)), (), decimal) == ".":
                 return values
     texts = (" ".join(cell.split()) for cell in cells)
-    lines = plain("\n".join("" if text.casefold() in missing else text for text in texts))
+    lines = _signed(plain("\n".join("" if text.casefold() in missing else text for text in texts)))
     mark = _decimal_mark(lines, marks_nearby, decimal)
     if not decimal:
         _check_split(lines)

@@ -12,7 +12,7 @@ from .._records import ROUNDING, Array
 from . import account
 from .account import Remark
 from .conversions import Unit, converted
-from .dates import Stamps, check_steady, is_dated, stamps
+from .dates import Stamps, check_steady, fraction_unit, is_dated, stamps
 from .headers import check_not_serial, find_columns, find_sensors, settle
 from .meanings import Meaning, matches, one_column, stated
 from .names import split_unit
@@ -134,6 +134,9 @@ def _interpret(
         axes[name] = [Meaning(index, Column(name)) for index in found]
         if name == "t" and not entry.date_format:
             check_not_serial(table, found[0])
+    after = max((own.index + 1 for own in axes.get("t", ())), default=0)
+    if after not in given and fraction_unit(table, after):
+        axes["t"].append(Meaning(after, Column("t")))
     if not meanings:
         taken = {*given, *(meaning.index for own in axes.values() for meaning in own)}
         taken |= set(matches(entry.by, table.headers) if entry.by else ())

@@ -12,18 +12,22 @@ from numpy.typing import NDArray
 
 from .._errors import InputError
 from .._records import Array
-from .cells import STAMP, BadCell, is_blank
+from .cells import STAMP, BadCell, is_blank, spread
 from .cf import calendar_tick, spell_in_calendar
+from .names import fold
+from .spellings import formats, offer
 from .table import Table
 from .zones import check_clock_change, offset_zone, stated_zone, utc_offsets
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _TICK = dt.timedelta(microseconds=1)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NOT_A_DATE = (
-    "is not a date or time that can be read. Correct it, or give its spelling in the [[data]] entry, "
-    'as in date_format = "%d/%m/%Y %H:%M".'
-)
+_NOT_A_DATE = "is not a date or time that can be read."
+_FRACTIONS = {r"ms|msecs?|milli-?sec(ond)?s?": 1e3, r"[uμ]s|[uμ]secs?|micro-?sec(ond)?s?": 1.0}  # in ticks
+
+
+class _Unspelled(BadCell):
+    """One that a `date_format` may mend."""
 
 
 class Stamps(NamedTuple):
@@ -55,13 +59,27 @@ class Stamps(NamedTuple):
 
 def is_dated(table: Table, index: int, date_format: str | None) -> bool:
     """Whether a time column holds timestamps, as opposed to plain numbers."""
-    return bool(_format(table, index, date_format)) or table.holds_dates(index)
+    if _format(table, index, date_format) or table.holds_dates(index):
+        return True
+    return not table.holds_numbers(index) and bool((cells := table.sample(index)) and formats(cells))
+
+
+def fraction_unit(table: Table, index: int) -> float:
+    """Ticks in a unit of a column that gives the part of a second, as in `Date,Time,ms`. Else zero."""
+    name = fold(table.headers[index]) if 0 < index < len(table.headers) else ""
+    unit = next((own for names, own in _FRACTIONS.items() if re.fullmatch(names, name)), 0.0)
+    if not unit or not table.holds_dates(index - 1) or not table.holds_numbers(index):
+        return 0.0
+    return 0.0 if np.any(unit * table.numbers(index) >= 1e6) else unit
 
 
 def stamps(table: Table, indices: Sequence[int], date_format: str | None) -> Stamps:
-    """One column of timestamps, or a column of days and one of clock times."""
+    """One column of timestamps, or a column of days and one of clock times; then perhaps the milliseconds."""
     try:
-        wall, offsets = _as_written(table, indices, date_format)
+        unit = fraction_unit(table, indices[-1])
+        wall, offsets = _as_written(table, indices[: -1 if unit else None], date_format)
+        if unit and not np.any(wall % 1e6 > 0):
+            wall += unit * table.numbers(indices[-1])
         if np.isnan(wall).all():
             return Stamps(wall)
         zone = stated_zone(table, [table.headers[index] for index in indices])
@@ -96,7 +114,10 @@ def _as_written(table: Table, indices: Sequence[int], date_format: str | None) -
     rows = {text: row for row, text in reversed(list(enumerate(texts))) if text}
     rows = dict(sorted(rows.items(), key=lambda item: item[1]))
     spelling = _format(table, first, date_format)
-    found = _by_format(rows, spelling) if spelling else _by_look(rows)
+    try:
+        found = _by_format(rows, spelling) if spelling else _by_look(rows)
+    except _Unspelled as bad:
+        raise BadCell(bad.row, f"{bad.cause} {offer([texts[bad.row], *spread(list(rows), 25)])}") from None
     zoned = any(moment.tzinfo for moment in islice(found.values(), 1))
     for text, moment in found.items():
         if bool(moment.tzinfo) != zoned:
@@ -139,9 +160,7 @@ def _by_format(rows: Mapping[str, int], date_format: str) -> dict[str, dt.dateti
         try:
             moment = dt.datetime.strptime(text, date_format)
         except (ValueError, re.error):
-            raise BadCell(
-                row, f'does not match date_format = "{date_format}". Correct the one or the other.'
-            ) from None
+            raise _Unspelled(row, f'does not match date_format = "{date_format}".') from None
         found[text] = moment if re.search("%[YyGcx]", date_format) else moment.replace(year=_EPOCH.year)
     return found
 
@@ -153,7 +172,7 @@ def _by_look(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
     for text, row in rows.items():
         match = STAMP.fullmatch(text)
         if not match:
-            raise BadCell(row, _NOT_A_DATE)
+            raise _Unspelled(row, _NOT_A_DATE)
         parts[text] = match
         if match["day"]:
             day_rows.setdefault(match["day"], row)
@@ -166,7 +185,7 @@ def _by_look(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
             day = days.get(match["day"], _EPOCH)
             found[text] = day.replace(tzinfo=offset_zone(match["zone"])) + _time_of_day(match, rows[text])
         except (ValueError, OverflowError):
-            raise BadCell(rows[text], _NOT_A_DATE) from None
+            raise _Unspelled(rows[text], _NOT_A_DATE) from None
     return found
 
 
@@ -200,7 +219,7 @@ def _days(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
         else:
             failures.append((len(days), next(row for text, row in rows.items() if text not in days)))
     if not readings:
-        raise BadCell(max(failures)[1], _NOT_A_DATE)
+        raise _Unspelled(max(failures)[1], _NOT_A_DATE)
     spans = {order: max(days.values()) - min(days.values()) for order, days in readings.items()}
     # Nearly every 15/01/24 can also be read year first. That order is rare,
     # so it counts only where it makes the shorter record.
@@ -210,11 +229,9 @@ def _days(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
     for other in others:
         for text, day in first.items():
             if day != other[text]:
-                raise BadCell(
+                raise _Unspelled(
                     rows[text],
-                    f"is ambiguous: day and month may be {day:%d %B %Y} or {other[text]:%d %B %Y}. "
-                    "Give the order "
-                    'in the [[data]] entry, as in date_format = "%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M".',
+                    f"is ambiguous: day and month may be {day:%d %B %Y} or {other[text]:%d %B %Y}.",
                 )
     return first
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._errors import InputError, excerpt
 from .._problem import Column, Model
+from .dates import fraction_unit
 from .meanings import Meaning, check_distinct, header_numbers
 from .names import (
     LENGTHS,
@@ -77,6 +78,8 @@ def claims(
 
 def settle(name: str, indices: list[int], table: Table) -> list[int]:
     """One of several columns that claim a name, if they are copies; or a day and its clock time."""
+    if name == "t" and len(indices) > 1 and fraction_unit(table, indices[-1]):
+        return [*settle(name, indices[:-1], table), indices[-1]]
     if all(np.array_equal(table.columns[indices[0]], table.columns[i]) for i in indices[1:]):
         return indices[:1]
     if name == "t" and len(indices) == 2 and all(map(table.holds_dates, indices)):
@@ -85,9 +88,13 @@ def settle(name: str, indices: list[int], table: Table) -> list[int]:
         ]
         if len(clocks) == 1:
             return sorted(indices, key=clocks.count)
+    if name == "t" and len(indices) == 2 and re.search("%[dj].*%[HI]|%[HI].*%[dj]", table.date_format or ""):
+        return indices
     raise InputError(
         f"{table.source}: the columns {listing(map(table.describe, indices))} could each be {name}. "
         f'Name only one in [data.columns], as in "{table.label(indices[0])}" = "{name}".'
+        + ' For a day and its time, give both in date_format, as in "%Y%m%d %H%M".'
+        * (name == "t")
     )
 
 

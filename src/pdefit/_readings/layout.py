@@ -47,16 +47,13 @@ class _Shape(NamedTuple):
         return bool(cells) and all(map(is_value, cells)) and not _is_comment(row)
 
 
-def lay_out(sheet: Sheet) -> Table:
+def lay_out(sheet: Sheet, header: int | None = None) -> Table:
     kept = [i for i, row in enumerate(sheet.rows) if row and (row[0].strip() or "".join(row).strip())]
     if not kept:
         raise InputError(f"{sheet.source} is empty. Check that it is the right file, and that it was saved.")
-    shape = _shape(sheet, kept)
-    start = _first_full_row(sheet, kept, shape)
-    at, headers = _header(sheet, kept[:start], shape)
-    if at < 0 and _has_empty_corner(sheet.rows[kept[start]], shape):
-        at, headers = start, sheet.rows[kept[start]]
-        start += 1
+    shape, start, at, headers = (
+        _named_top(sheet, kept, header) if header else _found_top(sheet, kept, header is None)
+    )
     # Short or faulty rows may stand above the first full one.
     while start > at + 1 and _belongs_below(sheet.rows[kept[start - 1]], shape, has_header=at >= 0):
         start -= 1
@@ -88,7 +85,12 @@ def lay_out(sheet: Sheet) -> Table:
     elif at < 0:
         notes.append(
             f"No header names its {shape.filled} columns"
-            + (" (a decimal comma between commas would add columns)." if start else ".")
+            + (
+                " (a decimal comma between commas would add columns). If one does, give its "
+                f"{word} in the [[data]] entry: header = N."
+                if start
+                else "."
+            )
         )
     names = [" ".join(name.split()) for name in headers] + [""] * cells.shape[1]
     titles = tuple(" ".join(sheet.rows[i]).strip() for n, i in enumerate(kept[:start]) if n != at)
@@ -101,6 +103,35 @@ def lay_out(sheet: Sheet) -> Table:
         tuple(notes),
         titles=titles,
     )
+
+
+def _found_top(sheet: Sheet, kept: list[int], headed: bool) -> tuple[_Shape, int, int, Row]:
+    """The readings' shape, their first full row, and the header's row or -1 with its names."""
+    shape = _shape(sheet, kept)
+    start = _first_full_row(sheet, kept, shape)
+    at, headers = _header(sheet, kept[:start] if headed else [], shape)
+    if headed and at < 0 and _has_empty_corner(sheet.rows[kept[start]], shape):
+        return shape, start + 1, start, sheet.rows[kept[start]]
+    return shape, start, at, headers
+
+
+def _named_top(sheet: Sheet, kept: list[int], header: int) -> tuple[_Shape, int, int, Row]:
+    at = next((n for n, i in enumerate(kept[:-1]) if sheet.numbers[i] == header), None)
+    if at is None:
+        raise InputError(
+            f"{sheet.source}: header = {header}, "
+            f"but that {sheet.row_word} is empty or has no readings below it. "
+            f"Count every {sheet.row_word}, from 1."
+        )
+    shape = _shape(sheet, kept[at + 1 :])
+    return shape, at + 1 + _first_full_row(sheet, kept[at + 1 :], shape), at, _names(sheet, kept[at], shape)
+
+
+def _names(sheet: Sheet, index: int, shape: _Shape) -> Row:
+    """A row as a header, cut anew if that gives it the readings' width."""
+    row = _uncommented(sheet.rows[index], spaced=bool(sheet.respell))
+    cuts = sheet.respell(row) if sheet.respell else [_rejoined(row)]
+    return next((cut for cut in cuts if len(cut) == shape.width), row)
 
 
 def _is_comment(row: Row) -> bool:
@@ -160,11 +191,7 @@ def _header(sheet: Sheet, above: list[int], shape: _Shape) -> tuple[int, Row]:
     """The row that best names the columns, or -1."""
     best: tuple[tuple[bool, bool, int, int], Row] = ((False, False, 0, -1), [])
     for n, i in enumerate(above):
-        row = _uncommented(sheet.rows[i], spaced=bool(sheet.respell))
-        if sheet.respell:
-            row = next((cut for cut in sheet.respell(row) if len(cut) == shape.width), row)
-        elif len(whole := _rejoined(row)) == shape.width:
-            row = whole
+        row = _names(sheet, i, shape)
         if len(row) == shape.width - 1 and _counts_rows(sheet, len(above)):  # as R writes row names
             row = ["", *row]
         unnamed = sum(column >= len(row) or not row[column].strip() for column in shape.valued)

@@ -42,6 +42,7 @@ SPACE_WORDS = frozenset(("position", "pos", "distance", "depth", "height", "radi
 _NAME_AND_UNIT = re.compile(
     r"(.+?)\s*(?:\(([^=]*)\)|\[([^=]*)\])|([^/=]+=[^/]*|[^/=]+?)\s*(?:/|, )\s*([^=]+)"
 )
+_BRACKET = re.compile(r" [(\[]([^\d=()\[\]-][^=()\[\]]*)[)\]](?= |$)")
 _TRAILING_WORD = re.compile(r"(.+?)(?: in | |_)((?:deg ?)?[^\s_]+)")
 _ASSIGNED = re.compile(rf"([^\W\d_]+)\s*=\s*({NUMBER})(?:\s*([^\W\d_]+)(?![^\W\d_]|\s*=))?")
 _LABELLED = re.compile(rf"(\D*?)({NUMBER})[\s_]*([^\W\d_]*)[)\]]?")
@@ -69,6 +70,10 @@ def known_unit(text: str) -> str | None:
 def split_unit(header: str) -> tuple[str, str]:
     """`Time (s)`, `time/s` and `time_s` as a name and a unit. The unit is empty where there is none."""
     header = plain(header)[:_LONGEST_HEADER]
+    for own in _BRACKET.finditer(header):
+        # `Temp (°F) S/N: 1`, `Flow (l/min) pump 2` or `T (0.3 m) (°C)`.
+        if (known_unit(own[1]) or "/" in own[1]) and re.search(r"[)\]] ", header) and ":" not in own[1]:
+            return header[: own.start()] + header[own.end() :], known_unit(own[1]) or own[1].strip()
     if match := _NAME_AND_UNIT.fullmatch(header):
         name, unit = (part.strip() for part in match.groups() if part is not None)
         if not re.fullmatch(rf"{NUMBER}\s*[^\W\d_]*", unit) or unit == "1":

@@ -19,7 +19,7 @@ _FORMATS = {
     ".mat": "MATLAB",
 }
 _IMAGES = (".tif", ".tiff")
-_TEXTS = (".csv", ".tsv", ".txt", ".dat")
+_TEXTS = (".csv", ".tsv", ".txt", ".dat", ".lvm")
 _REFUSED = {
     **dict.fromkeys(
         (".pkl", ".pickle"), "is a pickle, which can run code and is never loaded. Save it as CSV or .npz."
@@ -62,11 +62,15 @@ def load_table(entry: Data, measured: Measured = lambda names: []) -> Table:
         table = from_object(entry, measured)
     if not len(table.rows):
         raise InputError(f"{table.source} has no rows. Check that it holds the readings.")
+    if len(table.headers) > MAX_COLUMNS > len(table.rows):
+        from .turning import turned
+
+        table = turned(table)
     if len(table.headers) > MAX_COLUMNS:
         raise InputError(
             f"{table.source} has over {MAX_COLUMNS:,} columns, the limit. Save it as a long table."
         )
-    return replace(table, decimal=entry.decimal, missing=entry.missing)
+    return replace(table, decimal=entry.decimal, missing=entry.missing, date_format=entry.date_format)
 
 
 def _from_file(path: Path, entry: Data, measured: Measured) -> Table:
@@ -91,7 +95,7 @@ def _from_file(path: Path, entry: Data, measured: Measured) -> Table:
             return read_binary(path, _FORMATS[suffix], entry, measured)
         from .text import read_text
 
-        return read_text(path)
+        return read_text(path, entry.header)
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Check the path and its permissions."

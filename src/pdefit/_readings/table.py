@@ -1,10 +1,12 @@
 """The one shape that every source of readings is brought into."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,7 @@ class Table:
     notes: tuple[str, ...] = ()  # what was left out on the way
     decimal: str | None = None
     missing: Sequence[float | str] = ()
+    date_format: str | None = None
     titles: tuple[str, ...] = ()  # the lines above the readings, but for the header
     calendar: str | None = None  # in which datetime64 columns count from 1970, where they came from cftime
     marks_nearby: frozenset[str] = frozenset()  # the decimal marks of the table that this is a part of
@@ -117,6 +120,24 @@ def check_size(source: str, cells: int = 0, size: int = 0) -> None:
             f"{source} is past the limit of {MAX_CELLS:,} cells or {MAX_BYTES // 10**6} MB for one table. "
             "Keep only the columns and the period that you need, or average the readings in time."
         )
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn the failure of a format's own library into a message."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except ImportError as error:
+        raise InputError(
+            f"{path}: reading {kind} files needs {error.name}. Install it with: pip install 'pdefit[formats]'"
+        ) from None
+    except Exception as error:  # these libraries raise a dozen kinds of error on a damaged file
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise InputError(
+            f"{path} cannot be read as a {kind} file ({cause}). Save it again, or as CSV."
+        ) from None
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:

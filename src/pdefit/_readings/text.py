@@ -11,9 +11,10 @@ from charset_normalizer import from_path
 
 from .._errors import InputError
 from .cells import is_value, spread
+from .labview import MARK, read_labview
 from .layout import COMMENT_MARKS, Row, Sheet, lay_out
 from .names import known_unit
-from .table import MAX_CELLS, Table, check_size
+from .table import MAX_CELLS, Table, check_size, reading
 
 # The first of these that decodes a file is taken. Given a sample to judge as prose, or more encodings,
 # the library takes a minus sign in UTF-8 for cp1252, and a `°C` in cp1252 for Chinese.
@@ -29,7 +30,7 @@ _VALUE = re.compile(r'[-+\s"]*\d')  # how a row of readings starts
 _PLAIN = re.compile(r"[-+\d\s.,eE]*")
 
 
-def read_text(path: Path) -> Table:
+def read_text(path: Path, header: int | None = None) -> Table:
     decoded = from_path(path, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False)
     text = str(decoded.best() or "\0").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
     if not text or "\0" in text:
@@ -39,6 +40,9 @@ def read_text(path: Path) -> Table:
     lines = text.split("\n", 20_000)
     separator = _separator([line for line in lines[:20_000] if line.strip()])
     check_size(str(path), cells=(text.count("\n") + 1) * _typical_width(lines[:20_000], separator))
+    if text.startswith(MARK) and header is None:
+        with reading(path, "LabVIEW"):
+            return read_labview(str(path), text)
     rows: list[Row] = []
     numbers = []
     try:
@@ -53,7 +57,7 @@ def read_text(path: Path) -> Table:
         raise InputError(f"{path}, line {line}: a quotation mark opens and never closes. Remove or close it.")
     spaced = separator == _SPACES
     cut_off = not text.endswith("\n")
-    return lay_out(Sheet(str(path), rows, numbers, "line", _respell if spaced else None, cut_off))
+    return lay_out(Sheet(str(path), rows, numbers, "line", _respell if spaced else None, cut_off), header)
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:

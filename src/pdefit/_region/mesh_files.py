@@ -50,6 +50,8 @@ def read_mesh(path: Path) -> Mesh:
             else:
                 found = reader.read(path)
                 _check_none_skipped(path, reader, complaints.getvalue())
+                if found.field_data and not any(map(np.any, found.cell_data.get("gmsh:physical", [1]))):
+                    raise _saved_all(path)
                 # meshio takes a Nastran point's coordinate system for a label.
                 if np.any(found.point_data.get("nastran:ref", 0)):
                     raise InputError(
@@ -62,6 +64,8 @@ def read_mesh(path: Path) -> Mesh:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
+        if "Incompatible cell data 'gmsh:physical'" in str(error):
+            raise _saved_all(path) from None
         # From meshio's tables of cell types.
         if isinstance(error, KeyError) and suffix in (".msh", ".vtk", ".vtu"):
             cause = f": it may hold cells of the unknown type {error.args[0]}"
@@ -81,6 +85,13 @@ def _check_none_skipped(path: Path, meshio: Any, complaints: str) -> None:
             raise _unknown(path, f"type {min(unknown)}")
     if path.suffix.lower() == ".vtu" and path.read_bytes().count(b"<Piece ") > 1:
         raise InputError(f"{path.name} is in several pieces. Merge them, as ParaView's Merge Blocks does.")
+
+
+def _saved_all(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} was saved with Mesh.SaveAll, which hides its physical groups. "
+        "Put each body in a group, and save it without that option."
+    )
 
 
 def _unknown(path: Path, kind: str) -> InputError:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .._errors import InputError, excerpt, suggestion
-from .blocks import WIDTH, Block, Mesh
+from .blocks import CELLS, WIDTH, Block, Mesh
 from .facets import ROUNDING, Indices, Mask, row_numbers
 from .region import Limits, Region
 
@@ -29,12 +29,12 @@ def meshed(path: Path, mesh: Mesh, scale: float, coordinates: Sequence[str]) -> 
     joined[places] = scale * points
 
     skins = [block for block in blocks if block.dimension == dimension - 1]
-    if cells := [block.faces() for block in blocks if block.dimension == dimension]:
+    if cells := [block.faces() for block in _once([own for own in blocks if own.dimension == dimension])]:
         faces = np.concatenate(cells)
         numbers = row_numbers(_keys(faces))
         faces = faces[np.bincount(numbers)[numbers] == 1]
     else:
-        faces = np.concatenate([np.zeros((0, WIDTH), np.intp), *(block.as_faces() for block in skins)])
+        faces = np.concatenate([np.zeros((0, WIDTH), np.intp), *(block.as_faces() for block in _once(skins))])
     if not len(faces) or dimension < 2:
         raise InputError(f"{path.name} encloses nothing. Export its cells, or its closed surface.")
     named = {name: np.isin(faces, places[nodes]).all(axis=1) for name, nodes in node_sets.items()}
@@ -72,6 +72,13 @@ def cells_of(mesh: Mesh, region: Region, scale: float, group: str | None, limits
     if not blocks:
         raise InputError("no whole cell of the mesh lies there.")
     return Mesh(mesh.points, blocks, {})
+
+
+def _once(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Gmsh's version 2 lists a cell again for each group that it is in."""
+    for kind in dict.fromkeys(block.kind for block in blocks):
+        nodes = np.concatenate([block.nodes[:, : CELLS[kind][1]] for block in blocks if block.kind == kind])
+        yield Block(kind, nodes[np.sort(np.unique(row_numbers(nodes), return_index=True)[1])], {})
 
 
 def _keys(faces: Indices) -> Indices:

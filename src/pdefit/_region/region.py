@@ -38,8 +38,15 @@ class Region:
             )
         kept &= area_vectors(facets).any(axis=1)
         facets = facets[kept]
-        ahead = facets.mean(axis=1) + 0.01 * ROUNDING * extent(facets) * unit(area_vectors(facets))
-        inward = Columns(facets, 0.0).inside(ahead)
+        middles, step = facets.mean(axis=1), 0.01 * ROUNDING * extent(facets) * unit(area_vectors(facets))
+        columns = Columns(facets, 0.0)
+        inward = columns.inside(middles + step)
+        if (buried := np.flatnonzero(inward)[columns.inside((middles - step)[inward])]).size:
+            raise InputError(
+                "The mesh's bodies touch without sharing their nodes, "
+                f"as at {spell(coordinates, middles[buried[0]])}. "
+                "Join them before meshing, as with Gmsh's BooleanFragments."
+            )
         facets[inward] = facets[inward, ::-1]
         region = cls(tuple(coordinates), facets, {n: m[kept] for n, m in named.items() if m[kept].any()})
         if not region.fill > _LEAST_FILL:

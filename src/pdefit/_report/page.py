@@ -21,6 +21,13 @@ _MOST_ROWS = 2000  # of the table of sensors; result.json has them all
 
 def page(outcome: Outcome) -> str:
     # Matplotlib loads here, so that a notebook's summary does not wait for it.
+    from matplotlib import style
+
+    with style.context("default"):  # the user's own settings may ask for LaTeX, or for a dark page
+        return _page(outcome)
+
+
+def _page(outcome: Outcome) -> str:
     from .figures import figures
     from .viewers import base64_text, films, zoomable
 

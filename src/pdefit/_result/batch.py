@@ -2,11 +2,13 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
+from .._errors import InputError
 from .._records import Estimate
 from .._report import FORMAT, failed, listing, printable, spreadsheet_cell
 from .._report.rounding import estimate_cells
@@ -34,6 +36,7 @@ class Batch:
         self.results: dict[str, Result] = {k: v for k, v in entries.items() if isinstance(v, Result)}
         self.errors: dict[str, str] = {k: v for k, v in entries.items() if isinstance(v, str)}
         self.valid: bool = not self.errors and all(result.valid for result in self.results.values())
+        self.table_file: Path | None = None
         self._unknowns = list(dict.fromkeys(name for r in self.results.values() for name in _estimates(r)))
         self._units = {
             n: own.unit for r in self.results.values() for n, own in _estimates(r).items() if own.unit
@@ -64,7 +67,12 @@ class Batch:
             [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row]
             for row in [list(rows[0]), *(row.values() for row in rows)]
         )
-        write_file(directory / TABLE, text.getvalue().encode())
+        try:
+            write_file(path := directory / TABLE, text.getvalue().encode())
+        except InputError:  # a spreadsheet that has the last table open locks it
+            paths = (directory / f"fits-{n}.csv" for n in itertools.count(2))
+            write_file(path := next(own for own in paths if not own.exists()), text.getvalue().encode())
+        self.table_file = path
 
     def _rows(self, missing: float | None) -> list[dict[str, Any]]:
         rows = []
@@ -151,7 +159,7 @@ def folder_names(names: Iterable[str]) -> dict[str, str]:
 
 def is_table(path: Path) -> bool:
     """Whether this is the table of an earlier batch."""
-    if path.name != TABLE or not path.is_file():
+    if not re.fullmatch(r"fits(-\d+)?\.csv", path.name) or not path.is_file():
         return False
     try:
         with path.open("rb") as file:

@@ -19,6 +19,7 @@ from .archive import pack, unpack
 from .files import refusal, write_files, writing
 
 SUMMARY, REPORT = "result.json", "report.html"
+_KEYS = {"valid", "kind", "checks", "params", "correlations", "details"}  # of a summary in any format
 _REPORT_MARK = b'<meta name="generator" content="pdefit">'
 # What a broken zip file raises, then what wrong contents do.
 _DAMAGE = (BadZipFile, RuntimeError, OSError, EOFError, ValueError, LookupError, TypeError, AttributeError)
@@ -36,13 +37,16 @@ def check_directory(directory: Path) -> None:
                 raise refusal(path, "part of a saved fit")
 
 
-def write(directory: Path, outcome: Outcome, summary: dict[str, Any], report: str) -> None:
+def write(directory: Path, outcome: Outcome, summary: dict[str, Any], report: str | None) -> None:
     check_directory(directory)
     with writing(directory):
         earlier = _summary(directory / SUMMARY)
         archive = _archive_name(summary)
         text = json.dumps(summary, indent=2) + "\n"
-        write_files(directory, {archive: pack(outcome), SUMMARY: text.encode(), REPORT: report.encode()})
+        page = {} if report is None else {REPORT: report.encode()}
+        write_files(directory, {archive: pack(outcome), SUMMARY: text.encode(), **page})
+        if not page:
+            (directory / REPORT).unlink(missing_ok=True)  # an earlier fit's
     if earlier and _archive_name(earlier) != archive:
         with suppress(OSError):
             (directory / _archive_name(earlier)).unlink()
@@ -88,7 +92,7 @@ def _summary(path: Path) -> dict[str, Any] | None:
         summary = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError, RecursionError):
         return None
-    is_ours = isinstance(summary, dict) and isinstance(summary.get("format"), int) and "valid" in summary
+    is_ours = isinstance(summary, dict) and isinstance(summary.get("format"), int) and summary.keys() >= _KEYS
     return summary if is_ours else None
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from .._errors import InputError
 
@@ -28,14 +27,19 @@ def refusal(path: Path, expected: str) -> InputError:
 def write_files(directory: Path, contents: Mapping[str, bytes]) -> None:
     """Nothing is replaced until all is on the disk. Then the files are put in place in the given order."""
     directory.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".pdefit-", dir=directory) as staging:
+    # Not in a temporary folder, whose files would stay private on Windows.
+    staged = {name: directory / f".pdefit-{os.urandom(8).hex()}" for name in contents}
+    try:
         for name, content in contents.items():
-            with open(Path(staging, name), "wb") as file:
+            with open(staged[name], "xb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
         for name in contents:
-            os.replace(Path(staging, name), directory / name)
+            os.replace(staged[name], directory / name)
+    finally:
+        for path in staged.values():
+            path.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -102,7 +102,11 @@ class Result:
 
     def save(self, directory: Place) -> None:
         """Write the fit and its report. An earlier fit there is replaced; other files are never touched."""
-        saved.write(Path(directory), self._outcome, self.to_dict(), self.report())
+        report = None
+        try:
+            report = self.report()
+        finally:  # a figure that cannot be drawn must not cost the fit
+            saved.write(Path(directory), self._outcome, self.to_dict(), report)
 
     def __str__(self) -> str:
         return describe(self._outcome)

@@ -10,7 +10,7 @@ import numpy as np
 from .._network.blocks import Parametrization, WeightedBlock
 from .._network.numerics import compile_ahead
 from .._network.thinning import thinned
-from .._optimize import BATCH, Objective, Point, Step, levenberg_marquardt
+from .._optimize import BATCH, Host, Objective, Point, Step, levenberg_marquardt
 from .._policy import POLICY
 from .._records import Array
 from .monitor import Monitor, require_allowance
@@ -90,7 +90,7 @@ def _compiled_if_worth_it(state: State) -> State:
         and state.work + POLICY.window_seconds * state.space.patches > POLICY.compiling
     ):
         state = replace(state, space=replace(state.space, compiled=True))
-    if state.space.compiled:
+    if state.space.devices != Host():
         compile_ahead(state.space.network, state.space.contexts[0].orders)
     return state
 
