@@ -13,7 +13,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import pdefit
 from pdefit import Result
@@ -143,8 +143,9 @@ def test_overlapping_fits_give_the_callers_blas_its_threads_back():
             return threads()
 
     hold(0)
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(hold, [0.1, 0.2])) == [{1}, {1}] and threads() == {2}
+    before = threads()
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(hold, [0.1, 0.2])) == [{1}, {1}] and threads() == before
 
 
 SCRIPT = """
@@ -165,3 +166,9 @@ def test_a_fit_needs_no_cpu_backend_of_jax():
 def test_a_forked_pool_after_a_compiled_fit():
     fork = 'with multiprocessing.get_context("fork").Pool(1) as pool: assert pool.apply(fit, ["runs/1.csv"])'
     subprocess.run([sys.executable, "-c", SCRIPT + fork], check=True, timeout=120, capture_output=True)
+
+
+def test_a_time_limit_that_ends_long_before_a_first_estimate_says_so():
+    t = np.linspace(0, 3, 200_000)
+    with pytest.raises(pdefit.InputError, match="before a first estimate from 200,000 readings"):
+        pdefit.fit(pdefit.Problem("u_t = -k*u", unknowns=["k"]), {"t": t, "u": np.exp(-t)}, max_seconds=1e-3)

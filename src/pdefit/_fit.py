@@ -58,6 +58,7 @@ def solve(
 
 def result_and_optimum(problem: Problem, readings: Readings, journal: Journal) -> tuple[Result, Optimum]:
     require_lockstep(problem.settings)
+    journal.require_time_for(Observations(readings.runs).count)
     checkpoint = None
     if problem.settings.checkpoint:
         checkpoint = Checkpoint(problem, readings.runs, write_file)

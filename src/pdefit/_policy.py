@@ -41,6 +41,7 @@ class Policy:
     flop_seconds: float = 1e-11
     jet_seconds: float = 2e-9  # for each weight and derivative at a point
     block_seconds: float = 1.8e-3
+    reading_seconds: float = 3e-5  # in a linearised solve of a long record
     window_seconds: float = 0.1  # the least that a window takes to train
     compiling: float = 1.5  # to import JAX and compile the kernels, after which a step takes a third less
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from .._errors import InputError
+from .._policy import POLICY
 from .._records import History, Progress, Status
 
 
@@ -40,8 +42,20 @@ class Journal:
         """Tell the user of the last step, and raise OutOfTime if it was the last one allowed."""
         if self.progress:
             self.progress(Progress(self.steps, stage, self._rows[-1][1]))
-        if self.max_seconds and self.seconds - self._earlier > self.max_seconds:
+        if self._is_late():
             raise OutOfTime
+
+    def require_time_for(self, readings: int) -> None:
+        """A fit that is out of time still makes a first estimate, unless that would overrun by far."""
+        needed = POLICY.reading_seconds * readings
+        if self._is_late() and needed > max(self.max_seconds or 0, POLICY.confirming):
+            raise InputError(
+                f"max_seconds ran out before a first estimate from {readings:,} readings, which needs about "
+                f"{needed:.0f} s more. Raise it, or fit a part of the record."
+            )
+
+    def _is_late(self) -> bool:
+        return bool(self.max_seconds and self.seconds - self._earlier > self.max_seconds)
 
     def resume(self, history: History) -> None:
         """Go on from an earlier run's steps. Its time does not count against `max_seconds`."""

@@ -4,15 +4,15 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, cached_property
-from threading import Lock, Thread
+from functools import cache
+from threading import Thread
 
 import numpy as np
-from threadpoolctl import LibController, ThreadpoolController
 
 from .._errors import InputError
 from .._optimize import BATCH, Devices, Host
 from .._problem import Settings
+from .blas import ONE_THREAD
 from .network import Network, Order, gradients, jets
 
 _INHERITED: list[bool] = []  # for each fork that led to this process, whether JAX was loaded before it
@@ -51,42 +51,12 @@ def require_lockstep(settings: Settings) -> None:
             )
 
 
-class _OneThread:
-    """BLAS on one thread. The limit is the whole process's, so the last fit to end lifts it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
-
-    @cached_property
-    def _libraries(self) -> list[LibController]:
-        import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
-
-        return ThreadpoolController().select(user_api="blas").lib_controllers
-
-    def __enter__(self) -> None:
-        with self._lock:
-            # Set one by one, since a limit of threadpoolctl's own is lifted only by the thread that set it.
-            for library in () if self._users else self._libraries:
-                self._limit.callback(library.set_num_threads, library.num_threads)
-                library.set_num_threads(1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.close()
-
-
-_ONE_THREAD = _OneThread()
-
-
 @contextmanager
 def engine_numerics(settings: Settings) -> Iterator[None]:
-    """BLAS on one thread, since its threads fight the engine's; no warnings from trial steps; float64."""
+    """BLAS on one thread; no warnings from trial steps; float64."""
     # Once glibc has freed one large block, it keeps freed memory instead of faulting each Jacobian in anew.
     np.empty(30_000_000, np.uint8)
-    with np.errstate(all="ignore"), _ONE_THREAD, ExitStack() as stack:
+    with np.errstate(all="ignore"), ONE_THREAD, ExitStack() as stack:
         if settings.devices == "all" or settings.optimizer == "adam-lbfgs":
             if reason := _no_jax():
                 raise InputError(f"These settings need JAX, but {reason}.")

@@ -5,7 +5,6 @@ All that grows with rows times parameters, or faster, stays there. Only vectors 
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -68,8 +67,10 @@ class Host:
             yield from map(function, *items)
             return
         context = copy_context()  # which holds NumPy's handling of errors
-        with ThreadPoolExecutor(os.cpu_count(), "pdefit") as pool:
-            yield from pool.map(lambda *own: context.copy().run(function, *own), *items)
+        from multiprocessing.pool import ThreadPool  # which, unlike an executor, outlives the main thread
+
+        with ThreadPool(os.cpu_count()) as pool:
+            yield from pool.imap(lambda own: context.copy().run(function, *own), zip(*items, strict=True))
 
     def width(self, rows: int, size: int) -> int:
         """Equal batches, wide enough that Python's own time is small."""

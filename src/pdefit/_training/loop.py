@@ -109,6 +109,7 @@ def _attempt(state: State, monitor: Monitor) -> tuple[Stage, Status]:
         status = Status.STUCK
         state = state if stage else state.endings[-1].state
     if stage is None:
+        monitor.require_time()
         state = monitor.latest if status.stopped else state
         fit = solve_linearized(replace(state, physics_weight=min(state.physics_weight, 1.0)), passes=1)
         stage = Stage(state, fit, estimate_error(fit), Stop(status))

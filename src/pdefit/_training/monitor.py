@@ -48,6 +48,9 @@ class Monitor:
         if self._checkpoint:
             self._checkpoint.keep(self.latest, self._journal)
 
+    def require_time(self) -> None:
+        self._journal.require_time_for(self.latest.task.sensors.count)
+
     def without_checkpoint(self) -> "Monitor":
         """For steps that a resumed fit would take again."""
         return Monitor(self.latest, self._held_out, self._journal)
