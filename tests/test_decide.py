@@ -52,6 +52,7 @@ DECISIONS = {
     "a stall refines": ([{}] * 5, LIMITS, Train(4, refine=True)),
     "progress does not": ([{}] * 4 + [{"fresh_rms": 1e-4}], LIMITS, Train(4)),
     "nor a stall near the end": ([{}] * 5, Limits(7.0), Train(4)),
+    "nor a stall near the tolerance": ([{"excess": 2.0}] * 5, LIMITS, Train(4)),
     "after a leap, a short stage may confirm": ([{}] * 4 + [{"data_rms": 1e-5}], LIMITS, Train(1)),
     "out of work": ([{}, {}], Limits(2.5), Stop(Status.OUT_OF_WORK)),
     "out of work, but usable": ([{}, {"usable": True}], Limits(2.5), Stop(Status.ACCEPTABLE)),

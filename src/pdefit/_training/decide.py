@@ -93,7 +93,8 @@ def decide(history: Sequence[ErrorEstimate], limits: Limits) -> Train | Stop:
         return Stop(Status.ACCEPTABLE if now.usable else Status.OUT_OF_WORK)
     if now.data_rms < min(POLICY.slight * before.data_rms, POLICY.clean):
         return Train(1)  # after such a gain the stage before is no measure, and the answer may be in
-    stalled = stages >= POLICY.patience and 2 * now.fresh_rms > before.fresh_rms
+    patience = POLICY.patience * (2 if now.excess < POLICY.clearly else 1)  # near the end, growth seldom pays
+    stalled = stages >= patience and 2 * now.fresh_rms > before.fresh_rms
     # Growth makes a step two or three times dearer, and pays only after a few rounds.
     affordable = now.work + POLICY.clearly * effort < limits.allowance
     overfit = now.fresh_rms > POLICY.overfit * now.pde_rms

@@ -43,7 +43,7 @@ def fit_network(
     state = checkpoint.resume(state, journal) if checkpoint else state
     monitor = Monitor(state, screened.everything.subset(screened.held_out), journal, checkpoint)
     fit, estimate, status = best_attempt(state, monitor)
-    field, wanted = fit, POLICY.slight * (settings.tolerance or POLICY.tolerance)
+    field, wanted = fit, settings.tolerance or POLICY.field_tolerance
     if status.settled and state.allowance and wanted < fit.optimum.data_rms < POLICY.clean:
         try:
             field = _sharpened(fit, monitor.without_checkpoint(), wanted)
