@@ -4,6 +4,7 @@ The logarithm of a term's size is linear in the logarithms of the sizes sought. 
 alike in size, and a function's argument near one. The least-squares answer follows any change of units.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -194,7 +195,7 @@ class _Balance:
         """Less than one for a term that was far below the two largest, and has no unknown to size."""
         if not self._earlier or len(sizes) < POLICY.clearly:
             return [1.0] * len(sizes)
-        found = [sum(v * np.log(self._earlier.get(key, np.e)) for key, v in size.items()) for size in sizes]
+        found = [sum(v * np.log(self._earlier.get(key, math.e)) for key, v in size.items()) for size in sizes]
         shares = np.clip(POLICY.clearly * np.exp(found - np.sort(found)[-2]), POLICY.faint, 1.0)
         sizing = [any("unknown" in key for key in size) for size in sizes]
         return np.where(sizing, 1.0, shares).tolist()
