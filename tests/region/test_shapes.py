@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 import meshio
 import numpy as np
 import pytest
-from outcomes import Ramp, outcome
 
 import pdefit
 from benchmarks.cases import make
 from pdefit import InputError, Result
+from tests.outcomes import Ramp, outcome
 
 
 @pytest.fixture(scope="module")

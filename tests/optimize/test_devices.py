@@ -10,7 +10,6 @@ from itertools import islice
 import jax
 import numpy as np
 import pytest
-from fitting import KAPPA, assert_recovers, rod, rod_problem, rod_readings
 
 import pdefit
 from pdefit._forward import Observations
@@ -21,6 +20,8 @@ from pdefit._policy import POLICY
 from pdefit._readings.experiments import read
 from pdefit._training.finish import starting_state
 from pdefit._training.rows import collocation, data_rows, objective_of, physics_rows, pooled
+from tests.console import ROOT
+from tests.fitting import KAPPA, assert_recovers, rod, rod_problem, rod_readings
 
 
 def problem(devices):
@@ -67,8 +68,12 @@ def launched(count, devices_each):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices_each)}
-    commands = [[sys.executable, __file__, f"127.0.0.1:{port}", str(count), str(n)] for n in range(count)]
-    processes = [subprocess.Popen(c, env=environment, stdout=subprocess.PIPE, text=True) for c in commands]
+    commands = [
+        [sys.executable, "-m", __name__, f"127.0.0.1:{port}", str(count), str(n)] for n in range(count)
+    ]
+    processes = [
+        subprocess.Popen(c, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) for c in commands
+    ]
     try:
         outputs = [process.communicate(timeout=240)[0] for process in processes]
     finally:
