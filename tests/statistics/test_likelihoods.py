@@ -197,3 +197,13 @@ def test_a_file_whose_rows_nearly_all_lie_below_the_limit(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(rows) + "\n")
     (series,) = read(Problem("u_t = -u", data=Data(tmp_path / "a.csv", by="ID"))).runs[0].series
     assert series.values[:2].tolist() == [0.5, 0.01] and series.censored.sum() == 98
+
+
+def test_replicates_with_white_noise_have_the_error_of_least_squares():
+    t = np.repeat(np.linspace(0.5, 3, 8), 20)
+    table = {"t": t, "u": decay(t) + 0.02 * white(len(t))}
+    result = fit(decay_problem(), table, solver="classical")
+    assert not failed(result)
+    assert result.params["k"].stderr == pytest.approx(0.02 / np.linalg.norm(t * decay(t)), rel=0.1)
+    backwards = {name: column[::-1] for name, column in table.items()}
+    assert fit(decay_problem(), backwards, solver="classical").params == result.params

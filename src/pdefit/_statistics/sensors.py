@@ -140,13 +140,14 @@ class Sensors:
 
 def sensors_of(runs: Sequence[Run]) -> Sensors:
     pools: dict[tuple[Any, ...], list[tuple[Series, np.ndarray]]] = {}
-    count = 0
+    count, rng = 0, np.random.default_rng(0)
     for index, run in enumerate(runs):
         for series in run.series:
             own = series.name if len(series.values) >= POLICY.few else None
             what = (series.instrument, series.reads) if series.instrument else (index, series.expr)
             key = ((*what, series.relative, series.counts), index, own, series.sigma is None)
-            pools.setdefault(key, []).append((series, count + np.arange(len(series.values))))
+            shuffled, order = _with_shuffled_replicates(series, rng)
+            pools.setdefault(key, []).append((shuffled, count + order))
             count += len(series.values)
     numbers = {quantity: n for n, quantity in enumerate(dict.fromkeys(key[0] for key in pools))}
     streams = tuple(_stream(numbers[key[0]], key[1], members) for key, members in pools.items())
@@ -159,6 +160,21 @@ def sensors_of(runs: Sequence[Run]) -> Sensors:
         moments.append(first + places)
         clocks.append(first + np.arange(len(distinct)))
     return Sensors(streams, count, np.concatenate(moments), clocks)
+
+
+def _with_shuffled_replicates(series: Series, rng: np.random.Generator) -> tuple[Series, np.ndarray]:
+    """The series with the readings at each point in a random order, and their former indices.
+
+    They arrive sorted by value, which would make white noise look small and strongly correlated.
+    """
+    order = np.arange(len(series.values))
+    moved = np.zeros(len(order), bool)
+    for along in series.points.values():
+        moved[1:] |= along[1:] != along[:-1]
+    if moved[1:].all():
+        return series, order
+    order = np.lexsort([rng.random(len(order)), np.cumsum(moved)])
+    return series.subset(order), order
 
 
 def _stream(quantity: int, experiment: int, members: list[tuple[Series, np.ndarray]]) -> Stream:
