@@ -167,3 +167,36 @@ def test_a_flat_line_through_scatter_is_a_failed_search():
 def test_the_time_limit_ends_a_search():
     result = fit(make("predator-prey").problem, solver="classical", max_seconds=1e-6)
     assert not result.valid and result.details["status"] == "out_of_time"
+
+
+@pytest.mark.parametrize(("times", "replicates"), [([1.0], 16), ([1.0, 2.0], 8), ([1.0, 2.0, 3.0], 1100)])
+def test_replicates_at_too_few_times_for_a_spectrum(times, replicates):
+    data = Data(readings(decay, 0.02, t=np.repeat(times, replicates)), {"u": {"reads": "u", "sigma": 0.02}})
+    assert_covers(fit(decay_problem(), data, solver="classical", noise_model="plain"), 0.02, k=0.7)
+
+
+def eight_runs(values):
+    return [Data({"t": TIMES, "u": values(n)}, experiment=f"run{n}") for n in range(8)]
+
+
+def test_the_search_through_a_sample_of_runs_reports_progress_and_stops_in_time():
+    data, steps = eight_runs(lambda n: decay(TIMES) + 0.02 * white(41, n)), []
+    result = fit(decay_problem(), data, solver="classical", max_seconds=1e-6, progress=steps.append)
+    assert [step.stage for step in steps] == ["search"] and result.details["status"] == "out_of_time"
+    assert result.params["k"].value == pytest.approx(0.7, rel=0.02)
+
+
+def test_many_runs_that_are_met_exactly():
+    problem = Problem("u_t = k*(2 - u)", unknowns=["k"], conditions=["u(t=0) = 2"])
+    result = fit(problem, eight_runs(lambda _: np.full(41, 2.0)), solver="classical")
+    assert result.details["residual_rms"] == 0 and "do not fix k" in failed(result)["identifiable"]
+
+
+def test_the_solvers_agree_on_a_field_that_settles_early_in_the_record():
+    t, modes = np.geomspace(1e-3, 30, 14), np.pi * (np.arange(2000) + 0.5)
+    drained = 1 - (2 / modes**2 * np.exp(-np.outer(t, modes**2))).sum(axis=1)
+    data = Data({"t": t, "s": drained + 0.003 * white(14)}, columns={"t": "t", "s": "1 - mean(u, x)"})
+    conditions = ["u(t=0) = 1", "u(x=0) = 0", "u_x(x=1) = 0"]
+    result = fit(Problem("u_t = c*u_xx", ["c"], conditions=conditions, domain={"x": [0, 1]}, data=data))
+    assert_covers(result, 0.02, c=1)
+    assert "agrees to" in next(check.message for check in result.checks if check.name == "cross_check")

@@ -79,6 +79,12 @@ def test_an_invalid_fit_is_never_the_best():
     assert "It stalled." in beaten.verdict
 
 
+def test_odds_that_round_to_a_million_are_written_out():
+    first = RankedCandidate("a", 1, ("u_t = a",), Result(outcome()), 0.0, 1.0)
+    second = replace(first, name="b", number=2, log_evidence=-np.log(999_000), probability=0.0)
+    assert "by 1,000,000 to 1 over 'b'" in Comparison((first, second)).verdict
+
+
 def test_a_notebook_shows_the_ranking_as_text():
     fit = Result(outcome(details={"residual_rms": 0.05}))
     ranking = (

@@ -137,7 +137,7 @@ def _folder(directory: Path, number: int) -> Path:
 def _odds(candidate: RankedCandidate) -> str:
     """Against it, beside the first-ranked. The approximation is worth two digits at most."""
     odds = math.exp(min(-candidate.log_evidence, 20))
-    return "more than a million to 1" if odds > 1e6 else f"{float(f'{odds:.2g}'):,g} to 1"
+    return "more than a million to 1" if odds > 1e6 else f"{float(f'{odds:.2g}'):,.7g} to 1"
 
 
 def _rows(candidate: RankedCandidate, first: RankedCandidate) -> Iterator[tuple[str, str]]:

@@ -70,9 +70,8 @@ def _difference(field: Field, level: Level, fit: Fit) -> float:
     """The largest RMS difference of a state, over its spread."""
     plan, table = level.solver.plan, level.table
     shares = (np.arange(POLICY.samples // 2) + 0.5) / (POLICY.samples // 2)
-    times = np.interp(
-        np.ceil(shares * 16) / 16, (0, 1), plan.period if plan.copies == 1 else field.domain[plan.time]
-    )
+    period = plan.period if plan.copies == 1 else field.domain[plan.time]
+    times = np.interp(np.ceil(shares * 16) / 16, (0, 1), period)
     points = {
         plan.space: np.interp(np.arange(len(shares)) * 0.618034 % 1, (0, 1), plan.extent),
         plan.time: times,
@@ -82,7 +81,8 @@ def _difference(field: Field, level: Level, fit: Fit) -> float:
     worst = 0.0
     for name, scale in zip(plan.states, fit.scales, strict=True):
         theirs = table.sampler(name, x, t)(table.coefficients)[:, 0]
-        worst = max(
-            worst, np.sqrt(np.mean((ours[name] - theirs) ** 2)) / max(theirs.std(), POLICY.noticeable * scale)
-        )
+        # A state may have settled before the first of those times, and its spread is then all at the start.
+        start = table.sampler(name, x[::16], np.full(len(x[::16]), period[0]))(table.coefficients)[:, 0]
+        spread = max(np.r_[start, theirs].std(), POLICY.noticeable * scale)
+        worst = max(worst, np.sqrt(np.mean((ours[name] - theirs) ** 2)) / spread)
     return float(worst)

@@ -65,7 +65,7 @@ def fit_classical(
     try:
         found = [Found(given[0], np.inf)]
         if search:
-            found = _from_sample(cost, settings) or _searched(cost, given, settings, report)
+            found = _from_sample(cost, settings, report) or _searched(cost, given, settings, report)
         polished = polish(
             first_meshes(experiments, found[0].values, budget), noise, priors, settings, budget, report
         )
@@ -97,7 +97,7 @@ def fit_classical(
     )
 
 
-def _from_sample(cost: Cost, settings: Settings) -> list[Found]:
+def _from_sample(cost: Cost, settings: Settings, report: Callable[[Found], None]) -> list[Found]:
     """The optima to which those of a few runs lead, unless the best of them misses the readings."""
     experiments = cost.model.experiments
     if (sample := sample_of(experiments)) is None:
@@ -105,23 +105,28 @@ def _from_sample(cost: Cost, settings: Settings) -> list[Found]:
     unknowns, sensors = sample.sizes.unknowns, sample.sensors
     guess, weights = sample.vector(unknowns.start()), reading_weights(sensors, first_noise(sensors, True))
     own = _coarse_cost(sample, guess, guess, weights, first_priors(unknowns, 1 / sensors.count))
+
+    def report_for_all(best: Found) -> None:
+        report(Found(for_all(experiments, sample, best.values), best.cost))
+
     try:
-        optima = _searched(own, [guess], settings, lambda _: None)
+        optima = _searched(own, [guess], settings, report_for_all)
     except Unsolved:
         return []
     starts: list[Array] = []
     for values, least in optima:
         start = for_all(experiments, sample, values)
-        if least < 2 * optima[0].cost and not any(
+        if least <= 2 * optima[0].cost and not any(
             np.allclose(start, other, POLICY.slight, 0) for other in starts
         ):
             starts.append(start)
-    budget = Budget(POLICY.searching * settings.effort)
-    ends = [
-        cost.descend(cost.with_fitted_starts(start, budget), budget, 2 * POLICY.few, POLICY.noticeable)
-        for start in starts[: POLICY.finalists]
-    ]
-    best = min(ends, key=lambda end: end.cost)
+    budget, ends = Budget(POLICY.searching * settings.effort), list[Found]()
+    for start in starts[: POLICY.finalists]:
+        moved = cost.with_fitted_starts(start, budget)
+        ends.append(cost.descend(moved, budget, 2 * POLICY.few, POLICY.noticeable))
+        best = min(ends, key=lambda end: end.cost)
+        if np.isfinite(best.cost):
+            report(best)
     return [] if misses(cost, best) else ranked(cost.model, ends, ends[0], _guessed(experiments))
 
 

@@ -19,8 +19,10 @@ def spectral_peaks(experiments: Experiments) -> list[float]:
     series = max(records, key=lambda own: own.values.std())
     t, values = series.points[time][: 2 * POLICY.samples], series.values[: 2 * POLICY.samples]
     t, values = t - t[0], values - values.mean()
-    # Uneven readings show frequencies beyond their mean rate.
     gaps = np.diff(np.unique(t))
+    if len(gaps) < 2:  # replicates at one or two times
+        return []
+    # Uneven readings show frequencies beyond their mean rate.
     cycles = len(gaps) / 2 * (1 if np.ptp(gaps) < POLICY.slight * gaps.mean() else POLICY.clearly)
     omega = (
         2 * np.pi / t[-1] * np.arange(1 / 2, cycles, max(1 / POLICY.neighbours, cycles / POLICY.samples / 2))
