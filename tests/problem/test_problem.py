@@ -291,3 +291,31 @@ def test_a_forward_problem_needs_values_and_conditions():
         require_forward(problem.models[""], UNIT)
     with pytest.raises(InputError, match=r"missing for the start of u \(t = 0\)\. None is ever assumed"):
         require_forward(problem.with_values({"k": 1}).models[""], UNIT)
+
+
+@pytest.mark.parametrize("term", ["(1 + a)*u_x(x={})", "-exp(u)*u_x(x={})", "u(x=(1 - 1)*a + {})"])
+def test_an_experiment_keeps_the_other_end_whose_condition_has_the_same_factor(term):
+    left, right, own = f"{term.format(0)} = 1", f"{term.format(1)} = 0", f"{term.format(0)} = 2"
+    runs = {"hot": {"conditions": [own]}}
+    problem = Problem("u_t = u_xx", conditions=[left, right], constants={"a": 1}, experiments=runs)
+    assert [condition.text for condition in problem.models["hot"].conditions] == [right, own]
+
+
+def test_an_experiment_keeps_the_other_boundary_whose_condition_has_the_same_factor():
+    sides = {"west": {"x": 0}, "east": {"x": 1}}
+    problem = Problem(
+        "lap(u) = 0",
+        region={"plate": {"x": [0, 1], "y": [0, 1]}, "boundaries": sides},
+        conditions=["exp(u)*u_n(west) + u = 1", "exp(u)*u_n(east) = 0"],
+        experiments={"hot": {"conditions": ["exp(u)*u_n(west) = 2"]}},
+    )
+    texts = [condition.text for condition in problem.models["hot"].conditions]
+    assert texts == ["exp(u)*u_n(east) = 0", "exp(u)*u_n(west) = 2"]
+
+
+def test_odd_problems_among_materials_raise_no_traceback():
+    layers = {"a": {"x": [0, 1], "k": 1}, "b": {"x": [1, 2], "k": 2}}
+    switched = model("u_t = diff(k*u_x, x)", materials=layers, conditions=["step(u(x=0)) = 1"])
+    assert len(switched.conditions) == 1
+    with pytest.raises(InputError):
+        Problem("k = x", materials=layers, units={"x": "m"}, contacts=[{"between": ["a", "b"]}])

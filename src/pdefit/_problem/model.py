@@ -237,6 +237,8 @@ def given_value(expr: Expr) -> tuple[State, Expr] | None:
     states = find(expr, State)
     if len(states) != 1 or states[0].by or not isinstance(slope := partial(expr, states[0]), Number):
         return None
+    if slope == ZERO:  # as of step(u)
+        return None
     rest = rewrite(expr, lambda node: ZERO if node == states[0] else None)
     return states[0], multiply(Number(-1 / slope.value), rest)
 

@@ -217,7 +217,7 @@ class Problem:
         }
         numbers, definitions = dict(self.constants), dict(self.definitions)
         own = {run: dict(experiment.constants) for run, experiment in self.experiments.items()}
-        for name, value in values.items():
+        for name, value in check.table(values, "values").items():
             if name in labels:
                 own.setdefault(labels[name][1], {})[labels[name][0]] = _amount(name, value)
             elif name not in settable:
@@ -494,11 +494,20 @@ def _miscount(states: tuple[str, ...], equations: Sequence[str], declared: list[
 
 
 def replaced(conditions: Sequence[str], others: Sequence[str]) -> list[str]:
-    """The `others` join them, and replace those that start with the same term."""
+    """The `conditions` and the `others`, less each condition that starts with the same term as an other."""
     subjects = set(map(_subject, others))
     return [*(text for text in conditions if _subject(text) not in subjects), *others]
 
 
 def _subject(text: str) -> str:
-    """A condition's leading term, `u(x=0)`, however its spaces and numbers are written."""
-    return respelled(text.partition(")")[0])
+    """A condition's leading term up to its position, `k(u)*u_x(x=0)`, in one spelling.
+
+    A term that names a boundary, as `k(u)*u_n(left)` does, runs to the next `+`, `-` or `=`.
+    """
+    tokens, depth, has_position = respelled(text).split(), 0, False
+    for n, token in enumerate(tokens):
+        if not depth and (has_position or (token in ("+", "-", "=") and ")" in tokens[:n])):
+            return " ".join(tokens[:n])
+        depth += (token == "(") - (token == ")")
+        has_position |= token == "=" and depth > 0
+    return " ".join(tokens)

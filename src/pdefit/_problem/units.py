@@ -197,7 +197,7 @@ def _across_space(problem: "Problem", names: Names, terms: Terms) -> Iterator[Ti
     space = [name for name in names.coordinates if name != "t"]
     if problem.region or any(word in text for text in problem.equations for word in ("lap(", "div(")):
         yield from (Tie("; ".join(problem.equations), named(space[0]), named(other)) for other in space[1:])
-    for n, contact in enumerate(problem.contacts):
+    for n, contact in enumerate(problem.contacts if names.states else ()):
         state = contact.state or names.states[0]
         for flux in [own for text, own in terms.fluxes if text in problem.equations and state in own][:1]:
             # In diff(r*k*T_r, r), the flux through a unit of area is k*T_r.
