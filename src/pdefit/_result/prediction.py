@@ -41,13 +41,12 @@ def predict(
     reads, changed = _reads(read), None if changes is None else Changes.of(changes)
     fields = [*solutions.values(), *functions.values()]
     names = [name for field in fields for name in field.domain]
-    if taken := set(reads) & {"experiment", *names, *(name for field in fields for name in field.names)}:
-        raise InputError(f"'{min(taken)}' already names a column. Give what is read another name.")
+    _refuse_clashes(reads, fields)
     points = read_points(at, names, labels.units if "units" in outcome.problem else None)
     everywhere = np.ones(len(next(iter(points.values()))), bool)
     given: dict[str, Any] = dict(points)
     if experiment is not None or len(solutions) == 1:
-        wanted = {next(iter(solutions)) if experiment is None else experiment: everywhere}
+        wanted = {chosen_name(solutions, experiment): everywhere}
     elif reads or any(_covered(own, points) for own in solutions.values()):
         given = {"experiment": (column := _experiment_column(at, solutions))} | given
         wanted = {name: column == name for name in dict.fromkeys(column)}
@@ -117,7 +116,22 @@ def _reads(read: Any) -> dict[str, str]:
     pairs = [
         (name, rest) if name.strip().isidentifier() and rest else (text, text) for text, name, rest in parts
     ]
-    return {name.strip(): text.strip() for name, text in pairs}
+    found: dict[str, str] = {}
+    for name, text in ((name.strip(), text.strip()) for name, text in pairs):
+        if found.setdefault(name, text) != text:
+            raise InputError(f"'{name}' names two expressions to read. Give each its own name.")
+    return found
+
+
+def _refuse_clashes(reads: Collection[str], fields: Sequence[Field]) -> None:
+    """Refuse a name whose column, or that of one of its limits, would replace another column."""
+    taken = {"experiment", *(name for own in fields for name in own.domain)}
+    taken |= {name + end for own in fields for name in own.names for end in SUFFIXES}
+    for name in reads:
+        columns = {name + end for end in SUFFIXES}
+        if clashes := columns & taken:
+            raise InputError(f"'{min(clashes)}' already names a column. Give what is read another name.")
+        taken |= columns
 
 
 def _covered(field: Field, points: Mapping[str, Array]) -> Sequence[str]:
@@ -131,7 +145,7 @@ def chosen_solution(solutions: Mapping[str, Field], experiment: str | None) -> F
 def chosen_name(solutions: Collection[str], experiment: str | None) -> str:
     if experiment is None and len(solutions) > 1:
         raise InputError(f"The fit has several experiments ({', '.join(solutions)}). Name one of them.")
-    name = next(iter(solutions)) if experiment is None else experiment
+    name = next(iter(solutions)) if experiment is None else str(experiment)
     if name not in solutions:
         known = ", ".join(solutions)
         advice = (

@@ -12,6 +12,7 @@ from .._problem import Problem, checking, read_problem
 from .._records import Check, Estimate, History, Outcome, Trace
 from .._report import describe, summarize
 from . import directory as saved
+from .curves import fitted_curves
 from .datasets import dataset
 from .files import write_file
 from .prediction import chosen_solution, predict
@@ -79,7 +80,7 @@ class Result:
         """One self-contained HTML page, also written to `path` if that is given."""
         from .._report.page import page
 
-        html = page(self._outcome)
+        html = page(self._outcome, fitted_curves(self._outcome))
         if path is not None:
             write_file(Path(path), html.encode())
         return html
@@ -94,7 +95,8 @@ class Result:
                 f"plot saves several figures, so {directory} must name a directory. "
                 'For one file, use result.plot()["sensors"].savefig(...).'
             )
-        pictures = {name: p for section in figures(self._outcome).values() for name, p in section.items()}
+        sections = figures(self._outcome, fitted_curves(self._outcome)).values()
+        pictures = {name: p for section in sections for name, p in section.items()}
         if directory is not None:
             for name, picture in pictures.items():
                 write_file(Path(directory, f"{quote(name, safe='[]')}.{format}"), picture.encoded(format))
