@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
-from .._problem import Problem
+from .._problem import Problem, sample_reads
 from .problems import (
     assignments,
     declared_unknowns,
@@ -18,6 +18,17 @@ from .problems import (
 )
 
 _NAME = re.compile(r"[^\W\d²³][^\W²³]*")
+_TABLES = (
+    "unknowns",
+    "constants",
+    "definitions",
+    "experiments",
+    "materials",
+    "domain",
+    "derived",
+    "units",
+    "simulate",
+)
 
 
 def stated_candidates(
@@ -62,8 +73,7 @@ def _shared(
     given: Mapping[str, str],
 ) -> dict[str, Any]:
     """The keys of a problem that all the equations have in common."""
-    tables = "unknowns", "constants", "definitions", "experiments", "materials", "domain"
-    keys: dict[str, Any] = {**{name: {} for name in tables}, "contacts": ()}
+    keys: dict[str, Any] = {**{name: {} for name in _TABLES}, "contacts": ()}
     if source.suffix.lower() == ".toml":
         problem = stated_problem(source, data, [], [], conditions, [])
         keys = {field.name: getattr(problem, field.name) for field in fields(problem)}
@@ -78,7 +88,10 @@ def _shared(
 
 
 def _candidate(text: str, shared: Mapping[str, Any]) -> Problem:
-    """With the unknowns and definitions that its equations, the conditions or the sensors name."""
+    """The problem of one -e, with the unknowns that its equations, the conditions or the sensors name.
+
+    Whatever needs one of the other unknowns is left out: a definition, a derived value, or a unit.
+    """
     equations = system(text)
     texts = [*equations, *shared["conditions"]]
     # What the materials, their contacts and the domain's ends name.
@@ -90,11 +103,25 @@ def _candidate(text: str, shared: Mapping[str, Any]) -> Problem:
         columns = [column for entry in shared["data"] for column in entry.columns.values()]
         texts += [str(part) for column in columns for part in (column.reads or "", *column.at.values())]
     named = _named(texts, shared["unknowns"], shared["definitions"])
-    own = {key: {k: v for k, v in shared[key].items() if k in named} for key in ("unknowns", "definitions")}
-    return Problem(**{**shared, **own, "equations": equations})
+    absent = set(shared["unknowns"]) - named
+
+    def needs(text: str) -> set[str]:
+        return _named([text], shared["unknowns"], {**shared["derived"], **shared["definitions"]})
+
+    derived = {name: text for name, text in shared["derived"].items() if not needs(text) & absent}
+    reads = [text for text in sample_reads(shared["simulate"]) if not needs(text) & absent]
+    named = named.union(derived, *map(needs, [*derived.values(), *reads]))
+    dropped = {*shared["unknowns"], *shared["definitions"], *shared["derived"]} - named
+    own = {
+        key: {name: value for name, value in shared[key].items() if name not in dropped}
+        for key in ("unknowns", "definitions", "units")
+    }
+    own["simulate"] = {key: reads if key == "reads" else value for key, value in shared["simulate"].items()}
+    return Problem(**{**shared, **own, "derived": derived, "equations": equations})
 
 
 def _named(texts: Iterable[str], unknowns: Mapping[str, Any], definitions: Mapping[str, str]) -> set[str]:
+    """The unknowns and definitions that the texts use, directly or through a definition."""
     named: set[str] = set()
     words = _NAME.findall(" ".join(texts))
     while words:
