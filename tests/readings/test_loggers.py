@@ -57,6 +57,37 @@ def test_labview(name, mark):
     assert curves(labview(*LABVIEW[name], mark=mark), **FORCE) == LINE
 
 
+EDITS = {
+    "empty lines": lambda text: text.replace("\n", "\n\n"),
+    "empty line among the readings": lambda text: text.replace("\t4\n", "\t4\n\n"),
+    "empty lines at the end": lambda text: text + "\n\t\n\n",
+    "spaces at the ends": lambda text: text.replace("\n", "  \n"),
+    "padded by a spreadsheet": lambda text: text.replace("\n", "\t\t\t\n"),
+    "no decimal mark stated": lambda text: re.sub("Decimal_Separator.*\n", "", text),
+    "notes": lambda text: text.replace("Channels", "Test_Numbers\t5\t6\nChannels"),
+    "special block": lambda text: text.replace(
+        "Channels", "***Start_Special***\n\t5\t6\n***End_Special***\nChannels"
+    ),
+    "commas between": lambda text: text.replace(",", ".").replace("\t", ","),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_labview_file_keeps_its_readings(edit):
+    for layout in LABVIEW.values():
+        assert curves(EDITS[edit](labview(*layout, mark=",")), **FORCE) == LINE
+
+
+def test_an_emptied_labview_row_still_takes_its_time():
+    text = labview("No", ("10:00:00", "0", PLAIN, "\t9\t4\n\t\t\n\t9\t2\n"))
+    assert curves(text, **FORCE) == [([0, 1], [4, 2])]
+
+
+@pytest.mark.parametrize(("written", "unit"), [("pA", "pA"), ("Ma", "Ma"), ("PA", "Pa"), ("ma", "mA")])
+def test_letter_case_is_kept_where_it_spells_another_unit(written, unit):
+    assert split_unit(f"u ({written})") == ("u", unit)
+
+
 def test_a_pickle_beside_a_labview_file_is_not_loaded(tmp_path, monkeypatch):
     (path := tmp_path / "data.lvm").write_text(labview(*LABVIEW["no times"]))
     (tmp_path / "data.lvm.pkl").write_bytes(pickle.dumps({}))

@@ -283,3 +283,7 @@ def test_any_text_is_a_unit_that_pint_reads_back_or_is_refused(text):
     except InputError:
         return
     assert dict(REGISTRY.parse_units(found.text).dimensionality) == found.dimensions
+
+
+def test_a_fractional_power_is_shown_as_a_power():
+    assert pretty("m**0.5/s**2") == "m^0.5/s²"

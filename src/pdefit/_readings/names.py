@@ -62,7 +62,8 @@ def fold(text: str) -> str:
 
 def known_unit(text: str) -> str | None:
     """The usual spelling of a common unit."""
-    is_other = re.fullmatch(r"\s*[mnuµμ][MS]\s*", text)  # millimolar, or microsiemens
+    # Letter case is forgiven, but not where it spells another unit: mM, µS, pA, or Ma for a million years.
+    is_other = re.fullmatch(r"\s*(?:[mnuµμ][MS]|pA|Ma)\s*", text)
     return None if is_other else _UNITS.get(fold(text).replace(" ", ""))
 
 

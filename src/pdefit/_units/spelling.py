@@ -63,7 +63,7 @@ def pretty(unit: str | None) -> str:
     """`W/m^2/K` as `W/(m²·K)`. Empty where there is none."""
     if not unit or unit == "dimensionless":
         return ""
-    text = re.sub(r"(?:\^|\*\*)(-?\d+)(?![\d.])", lambda power: power[1].translate(_RAISED), unit)
+    text = re.sub(r"\^(-?\d+)(?![\d.])", lambda power: power[1].translate(_RAISED), unit.replace("**", "^"))
     top, *below = (
         re.sub(r"[^\W\d⁰¹²³⁴-⁹]+", lambda word: _SIGNS.get(word[0], word[0]), text)
         .replace("*", "·")
