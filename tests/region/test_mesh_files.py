@@ -102,7 +102,12 @@ def test_an_abaqus_file_from_meshio(tmp_path):
         (assembly(PLATE, more="*Instance, name=B, part=Part-1\n2., 0., 0.\n*End Instance\n"), "2 instances"),
         ("*System\n5., 0., 0.\n" + PLATE, r"\*SYSTEM"),
         (PLATE + "*Elgen\n1, 5\n", r"\*ELGEN"),
-        (PLATE.replace("3, 4\n", "3, 7\n"), "Cannot read part.inp"),
+        (PLATE.replace("3, 4\n", "3, 7\n"), "names the node 7"),
+        (PLATE.replace("3, 4\n", "3\n"), "element 1 has 3 nodes, but its type DC2D4 needs 4"),
+        (PLATE.replace("3, 4\n", "3\n4, 1, 2, 3, 4\n"), "element 1 has 3 nodes"),
+        (PLATE.replace("2., 1.", "2., l."), "'2., l.' are not all numbers"),
+        (assembly(PLATE).replace("part=Part-1", "part=Lid"), "the part 'Lid'"),
+        (NODES, r"no \*Element rows"),
     ],
 )
 def test_abaqus_files_that_are_refused(text, cause):
@@ -183,3 +188,8 @@ def test_a_cell_in_two_gmsh_groups_counts_once():
 def test_gmsh_files_that_are_refused(cells, cause):
     with pytest.raises(InputError, match=cause):
         region(gmsh(*cells), "part.msh")
+
+
+def test_a_gmsh_file_that_is_cut_off_is_refused():
+    with pytest.raises(InputError, match="cut off"):
+        region(gmsh((1, "1 2 3 4"), (1, "2 5 6 3")).removesuffix(" 3\n$EndElements\n"), "part.msh")

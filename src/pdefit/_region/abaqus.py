@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._errors import InputError
+from .._errors import InputError, excerpt
 from .blocks import KNOWN_CELLS, Block, Mesh
 from .facets import Array
 
@@ -53,6 +53,11 @@ def read_abaqus(path: Path) -> Mesh:
         if card.keyword == "PART":
             scope = parts.setdefault(card.option("NAME"), [])
         elif card.keyword == "INSTANCE":
+            if card.option("PART") not in parts:
+                raise InputError(
+                    f"{path.name} places the part '{card.options.get('PART', '')}', but does not define it. "
+                    "Export the whole model."
+                )
             scope = [card, *parts[card.option("PART")]]
             instances.append(scope)
         elif card.keyword in ("END PART", "END INSTANCE"):
@@ -65,6 +70,8 @@ def read_abaqus(path: Path) -> Mesh:
             f"{path.name} holds {len(bodies)} instances or parts, which share no nodes where they touch. "
             "Merge them into one, or export only one."
         )
+    if not bodies:
+        raise InputError(f"{path.name} holds no *Element rows. Mesh the part before exporting it.")
     (body,) = bodies
     if body[0].keyword != "INSTANCE":
         return _mesh(body, [])
@@ -130,6 +137,8 @@ def _mesh(body: list[_Card], assembly: list[_Card]) -> Mesh:
     for card in filter(_holds_cells, body):
         kind, rows = _elements(card)
         labels = np.array(rows, np.intp)
+        if absent := set(labels[:, 1:].ravel().tolist()) - set(index):
+            raise InputError(f"An element names the node {min(absent)}, which no *Node row gives. Add it.")
         groups = {name: np.isin(labels[:, 0], members) for name, members in cell_sets.items()}
         blocks.append(Block(kind, np.vectorize(index.__getitem__)(labels[:, 1:]), groups))
     places = {
@@ -152,7 +161,15 @@ def _elements(card: _Card) -> tuple[str, list[list[str]]]:
     for row in card.rows:
         if not rows or len(rows[-1]) > count:  # a long element runs over several lines
             rows.append([])
+        # Only types such as C3D15V have more nodes than their name says. Elsewhere the next element began.
+        elif len(rows[-1]) + len(row) > count + 1 and "V" not in name:
+            break
         rows[-1] += row
+    if len(rows[-1]) <= count:
+        raise InputError(
+            f"The element {rows[-1][0]} has {len(rows[-1]) - 1} nodes, but its type {card.option('TYPE')} "
+            f"needs {count}. Complete its row."
+        )
     # The middle node of a line stands between its ends.
     return kinds[count], [
         [*row[:2], row[count]] if kinds[count] == "line" else row[: count + 1] for row in rows
@@ -180,7 +197,12 @@ def _sets(body: list[_Card], assembly: list[_Card], keyword: str, member: str) -
 
 def _numbers(fields: list[str], count: int) -> list[float]:
     """Abaqus takes an absent number for zero."""
-    return [float(field.lower().replace("d", "e") or 0) for field in (*fields, *[""] * count)[:count]]
+    try:
+        return [float(field.lower().replace("d", "e") or 0) for field in (*fields, *[""] * count)[:count]]
+    except ValueError:
+        raise InputError(
+            f"The coordinates {excerpt(', '.join(fields))} are not all numbers. Correct them."
+        ) from None
 
 
 def _placed(points: Array, rows: list[list[str]]) -> Array:

@@ -48,6 +48,8 @@ def read_mesh(path: Path) -> Mesh:
             elif suffix == ".inp":
                 mesh = read_abaqus(path)
             else:
+                if suffix == ".msh":
+                    _check_complete(path)
                 found = reader.read(path)
                 _check_none_skipped(path, reader, complaints.getvalue())
                 if found.field_data and not any(map(np.any, found.cell_data.get("gmsh:physical", [1]))):
@@ -73,6 +75,13 @@ def read_mesh(path: Path) -> Mesh:
             cause = ": it holds cells of an unknown type"
     remedy = KNOWN_CELLS if cause else "Export it as Gmsh (.msh), VTK (.vtu), Abaqus (.inp) or STL."
     raise InputError(f"Cannot read {path.name} as a mesh{cause}. {remedy}")
+
+
+def _check_complete(path: Path) -> None:
+    """Of a Gmsh file that is cut off, meshio makes a cell from whatever numbers the last row still holds."""
+    content = path.read_bytes()
+    if b"$MeshFormat" in content and b"$EndElements" not in content:
+        raise InputError(f"{path.name} ends before $EndElements, so it is cut off. Save or copy it again.")
 
 
 def _check_none_skipped(path: Path, meshio: Any, complaints: str) -> None:
