@@ -2,7 +2,7 @@
 
 from .calculus import differentiate, fix, free_coordinates, partial, plain_state, where
 from .evaluate import CENSORED, WHERE, evaluate
-from .parse import RESERVED, Parsed, Scope, divergences, parse, parse_number
+from .parse import Parsed, Scope, divergences, parse, parse_number
 from .syntax import respelled, survey
 from .tree import (
     MATERIAL,
@@ -45,7 +45,6 @@ __all__ = [
     "MATERIAL",
     "NOWHERE",
     "ONE",
-    "RESERVED",
     "SIDE",
     "THINNEST",
     "WHERE",

@@ -53,7 +53,7 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(expr: Expr, known: dict[Expr, Any], leaf: Callable[[Any], Any] | None = None) -> Any:
-    """Evaluate with the node values in `known`, which also collects every value computed on the way.
+    """The value, given the node values in `known`, which also collects every value computed on the way.
 
     `leaf` is asked for each Coordinate, Parameter, State, Function or Integral that `known` lacks.
     """

@@ -40,6 +40,7 @@ from .tree import (
 )
 
 MAX_ORDER = 4
+_TOO_HIGH = f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
 MAX_NODES = 100_000
 _MAX_WORK = 5 * MAX_NODES  # nodes handled on the way, which bounds the time that a refusal takes
 _OPERATORS = ("diff", "mean", "integral", "lap", "div", "grad")
@@ -79,9 +80,7 @@ def parse(text: str, scope: Scope, *, relation: bool = False) -> Parsed:
     builder = _Builder(text, scope)
     expr = reduce(subtract, [builder.build(tree) for tree in trees])
     if any(len(state.by) > MAX_ORDER for state in find(expr, State)):
-        raise builder.error(
-            f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
-        )
+        raise builder.error(_TOO_HIGH)
     return Parsed(text, expr, tuple(builder.positions.values()), tuple(builder.boundaries))
 
 
@@ -279,9 +278,7 @@ class _Builder:
 
     def derivative(self, expr: Expr, *coordinates: str) -> Expr:
         if len(coordinates) > MAX_ORDER:
-            raise self.error(
-                f"derivatives go up to order {MAX_ORDER}. Name a lower derivative as a second state."
-            )
+            raise self.error(_TOO_HIGH)
         if find(expr, Search):
             raise self.error("highest(), lowest() and when() cannot be differentiated. Do that inside them.")
         jumps = [call.arguments[0] for call in find(expr, Call) if call.name == "step"]

@@ -17,6 +17,7 @@ class Remark(NamedTuple):
 
 
 def on_coordinates(table: Table, axes: Mapping[str, Sequence[Meaning]]) -> str:
+    """A sentence with the number of rows, and one for each coordinate that names its columns."""
     sentences = [f"{counted(len(table.rows), 'row')}."]
     for name, own in axes.items():
         headers = " with ".join(table.describe(meaning.index) for meaning in own)
@@ -25,6 +26,7 @@ def on_coordinates(table: Table, axes: Mapping[str, Sequence[Meaning]]) -> str:
 
 
 def on_readings(table: Table, meanings: Iterable[Meaning]) -> list[str]:
+    """A sentence for each quantity, with the columns that it is read from and their conversion."""
     alike: dict[tuple[str | None, str], list[int]] = {}
     for meaning in meanings:
         column = meaning.column
@@ -37,6 +39,7 @@ def on_readings(table: Table, meanings: Iterable[Meaning]) -> list[str]:
 
 
 def on_cells(table: Table, remarks: Iterable[Remark]) -> list[str]:
+    """A sentence for each action, with the cells that it was taken on."""
     alike: dict[str, dict[str, list[int]]] = {}
     for action, cells, column in remarks:
         alike.setdefault(action, {}).setdefault(cells, []).append(column)
@@ -47,6 +50,7 @@ def on_cells(table: Table, remarks: Iterable[Remark]) -> list[str]:
 
 
 def on_ignored(table: Table, ignored: Iterable[int], stated: bool) -> list[str]:
+    """A sentence that lists the unused columns, if any. `stated` is whether the entry has `columns`."""
     filled = [i for i in ignored if table.headers[i] or table.columns[i].dtype != object or table.sample(i)]
     why = "not named in columns" if stated else "the header names nothing in the problem"
     return [f"Left out the columns {listing(map(table.describe, filled), 60)}: {why}."] if filled else []

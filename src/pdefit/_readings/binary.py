@@ -43,7 +43,7 @@ def read_binary(path: Path, kind: str, entry: Data, measured: Measured) -> Table
 
 
 def _from_variables(path: Path, arrays: Mapping[str, Any], entry: Data, measured: Measured) -> Table:
-    """A lone matrix is a table without a header."""
+    """Named arrays as a table. A lone matrix is one without a header."""
     if len(arrays) == 1 and np.ndim(matrix := next(iter(arrays.values()))) == 2:
         return from_matrix(str(path), matrix)
     return from_arrays(str(path), arrays, measured, tuple(entry.axes))

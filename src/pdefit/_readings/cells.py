@@ -20,9 +20,8 @@ _SPLIT = r"\d+[ ']\d+"  # by a mark of thousands, or where an export has replace
 _NUMBER = re.compile(
     rf"'?[-+]?(?:(?:\d{{1,3}}(?:[ ',.]\d{{3}})+|\d+)(?:[.,]\d*)?|\.\d+|{_SPLIT})(?:[eEdD][-+]?\d+|(?<=\d)-)?"
 )
-_LATE_MINUS = re.compile(
-    r"^[ \t]*(\d[\d.,' ]*)(?<=\d)-[ \t]*$", re.MULTILINE
-)  # as accounting software writes it
+# As accounting software writes it.
+_LATE_MINUS = re.compile(r"^[ \t]*(\d[\d.,' ]*)(?<=\d)-[ \t]*$", re.MULTILINE)
 
 CLOCK = (
     r"(?P<hours>\d+):(?P<minutes>\d\d?)(?::(?P<seconds>\d\d?))?(?P<fraction>[.,]\d+)?"
@@ -77,7 +76,7 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 
-def spread(items: Sequence[Any] | NDArray[Any], count: int) -> Any:
+def subsample(items: Sequence[Any] | NDArray[Any], count: int) -> Any:
     """About `count` items, evenly spaced."""
     return items[:: max(1, len(items) // count)]
 
@@ -101,7 +100,7 @@ def to_numbers(
     decimal: str | None = None,
     missing: Sequence[float | str] = (),
 ) -> Array:
-    """Floats, with NaN for no value. A column that proves no decimal mark takes its neighbours'."""
+    """The cells as floats, with NaN for no value. `marks_nearby` decide where they prove no decimal mark."""
     if cells.dtype.kind == "M":
         raise BadCell(0, 'is a date, where a number is needed. Only the column that reads "t" holds dates.')
     if cells.dtype == object:
@@ -149,10 +148,10 @@ def _decimal_mark(lines: str, marks_nearby: Collection[str], decimal: str | None
         if len(marks) == 1:
             return next(iter(marks))
     # A point is the decimal mark unless something speaks against it: other columns, or 987 beside 1.234.
-    doubted = marks_nearby or (
+    point_is_ambiguous = marks_nearby or (
         _row(r"[1-9]\d\d", lines) is not None and _row(r"\d\.\d{3}", lines) is not None
     )
-    for name, mark in {"comma": ",", **({"point": "."} if doubted else {})}.items():
+    for name, mark in {"comma": ",", **({"point": "."} if point_is_ambiguous else {})}.items():
         if (row := _row(rf"[-+]?\d+[{mark}]\d{{3}}", lines)) is not None:
             raise BadCell(
                 row,
@@ -163,7 +162,7 @@ def _decimal_mark(lines: str, marks_nearby: Collection[str], decimal: str | None
 
 
 def _check_split(lines: str) -> None:
-    """`69 557` is whole only in a column that also holds the likes of `1 234,5` or `1 234 567`."""
+    """Refuse the ambiguous `69 557`, unless the column also holds the likes of `1 234,5` or `1 234 567`."""
     row = _row(rf"[-+]?{_SPLIT}", lines) if " " in lines or "'" in lines else None
     if row is not None and _row(r"[-+]?\d{1,3}[ ']\d{3}(?:[.,]\d+|[ ']\d{3}.*)", lines) is None:
         cell = lines.split("\n")[row]

@@ -58,7 +58,7 @@ def counts_time(variable: Any) -> bool:
 
 
 def unit(variable: Any, decode_times: bool) -> str:
-    """For a header. Dates have none, but are in UTC once decoded from a reference time with a zone."""
+    """The unit for a header. For dates it is "UTC" if their reference time has a zone, else empty."""
     if not (decode_times and counts_time(variable)) and "units" in variable.attrs:
         return str(variable.attrs["units"])
     units = str(variable.attrs.get("units", variable.encoding.get("units")))

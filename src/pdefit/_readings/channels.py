@@ -13,7 +13,7 @@ from . import account
 from .account import Remark
 from .conversions import Unit, converted
 from .dates import Stamps, check_steady, fraction_unit, is_dated, stamps
-from .headers import check_not_serial, find_columns, find_sensors, settle
+from .headers import check_not_serial, disambiguate, find_columns, find_sensors
 from .meanings import Meaning, matches, one_column, stated
 from .names import split_unit
 from .repeats import without_copies
@@ -57,6 +57,8 @@ class Selected(NamedTuple):
 
 
 def selected(entry: Data, model: Model, forward: bool) -> Selected:
+    """An entry's table, cut to the selected rows, with the meaning of each column that is used."""
+
     def measured(names: Sequence[str]) -> list[int]:
         keys = [key for key, column in entry.columns.items() if column.reads not in model.coordinates]
         return [index for key in keys for index in matches(key, names)]
@@ -69,6 +71,7 @@ def selected(entry: Data, model: Model, forward: bool) -> Selected:
 
 
 def read_source(entry: Data, model: Model, forward: bool) -> Source:
+    """An entry's channels in the working units, with the notes on how they were read."""
     table, axes, meanings, dropped = selected(entry, model, forward)
     indices = {name: [meaning.index for meaning in own] for name, own in axes.items()}
     dated = "t" in axes and is_dated(table, indices["t"][0], entry.date_format)
@@ -126,7 +129,7 @@ def _interpret(
     axes = {}
     for name in model.coordinates:
         if own := [index for index, meaning in given.items() if meaning.column.reads == name]:
-            axes[name] = [given[index] for index in settle(name, own, table)]
+            axes[name] = [given[index] for index in disambiguate(name, own, table)]
     meanings = [meaning for meaning in given.values() if meaning.column.reads not in model.coordinates]
     needed = {name for meaning in meanings for name in _needs(meaning, model, table)[1]}
     names = [name for name in model.coordinates if name not in axes and (name in needed or not meanings)]

@@ -18,7 +18,7 @@ from .table import listing
 
 
 class Unit(NamedTuple):
-    """Of a column that is taken as written."""
+    """The unit that a header states, with what it is the unit of."""
 
     text: str  # a coordinate, an input, or what the column reads
     unit: str
@@ -36,7 +36,7 @@ def _quantity(text: str) -> str:
 
 
 def conversion(units: Analysis | None, own: Unit, always: bool = False) -> Conversion | None:
-    """None if the numbers are to be taken as written."""
+    """The scale and shift to the working unit, or None if the numbers are to be taken as written."""
     if not (units and own.unit):
         return None
     term = named(own.text) if own.text in units.terms.names else units.term(own.text, guess=False)
@@ -52,7 +52,7 @@ def conversion(units: Analysis | None, own: Unit, always: bool = False) -> Conve
 
 
 def column_unit(column: Column, header: str, model: Model, where: str, dated: bool = False) -> Unit:
-    """A column that is scaled or shifted is in a unit of the user's choice."""
+    """The unit that a column is written in: empty if none is stated, or if the user scales or shifts it."""
     text, is_axis = column.input or column.reads or "", column.reads in model.coordinates
     unit = "s" if dated else column.unit or split_unit(header)[1] * (column.reads != header)
     # Elsewhere letter case is forgiven, but these are molar, siemens and henry.
@@ -66,7 +66,7 @@ def column_unit(column: Column, header: str, model: Model, where: str, dated: bo
 def converted(
     meaning: Meaning, header: str, model: Model, where: str, dated: bool
 ) -> tuple[Meaning, list[Unit]]:
-    """With its numbers and positions in the working units, and the units of all that is not."""
+    """The meaning with its scale and positions in the working units, and the units left unconverted."""
     column, captures, kept = meaning.column, dict(meaning.captures), []
     for own in (Unit(name, unit, where) for name, unit in meaning.units.items() if name in model.coordinates):
         if found := conversion(model.units, own):
@@ -99,7 +99,7 @@ def require_one_unit(units: Sequence[Unit]) -> None:
 
 
 def result_units(problem: Problem, written: Sequence[Unit], asked: Sequence[str]) -> dict[str, str]:
-    """Of each name and each expression `asked`, where the problem settles it."""
+    """The unit of each name and of each expression `asked`, where the problem settles it."""
     own = {name: unit for name in problem.unknowns if (unit := problem.unit_of(name))}
     stated = {name: measured(unit, f"The unknown '{name}'").text for name, unit in own.items()}
     headers = [
@@ -137,7 +137,7 @@ def _known(unit: str, converts: bool) -> Measure | None:
 def labels(
     problem: Problem, written: Sequence[Unit], reads: Sequence[str], titles: Mapping[str, str]
 ) -> tuple[Labels, list[str]]:
-    """And the sentence, if any, that says which units the numbers are in."""
+    """The units and titles for the report, and the sentence, if any, that states those units."""
     units = result_units(problem, written, [*dict.fromkeys(reads), *problem.derived.values()])
     if problem.units:
         spelled = listing(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._errors import InputError
 from .._records import Array
-from .cells import STAMP, BadCell, is_blank, spread
+from .cells import STAMP, BadCell, is_blank, subsample
 from .cf import calendar_tick, spell_in_calendar
 from .names import fold
 from .spellings import formats, offer
@@ -26,8 +26,8 @@ _NOT_A_DATE = "is not a date or time that can be read."
 _FRACTIONS = {r"ms|msecs?|milli-?sec(ond)?s?": 1e3, r"[uμ]s|[uμ]secs?|micro-?sec(ond)?s?": 1.0}  # in ticks
 
 
-class _Unspelled(BadCell):
-    """One that a `date_format` may mend."""
+class _NeedsFormat(BadCell):
+    """A timestamp that cannot be read without a `date_format`."""
 
 
 class Stamps(NamedTuple):
@@ -39,7 +39,7 @@ class Stamps(NamedTuple):
     calendar: str | None = None  # of the CF conventions
 
     def tick(self, moment: dt.datetime, where: str) -> float:
-        """A moment that the problem names. Without a time zone it is on the file's clock."""
+        """The ticks of a moment that the problem names. Without a time zone it is on the file's clock."""
         if moment.tzinfo and self.offsets is None:
             raise InputError(f"{where} has a time zone, but the timestamps have none. Leave it out.")
         wall = calendar_tick(moment, self.calendar, where) if self.calendar else _wall(moment)
@@ -74,7 +74,7 @@ def fraction_unit(table: Table, index: int) -> float:
 
 
 def stamps(table: Table, indices: Sequence[int], date_format: str | None) -> Stamps:
-    """One column of timestamps, or a column of days and one of clock times; then perhaps the milliseconds."""
+    """The timestamps in one column, or in one of days and one of clock times; milliseconds may follow."""
     try:
         unit = fraction_unit(table, indices[-1])
         wall, offsets = _as_written(table, indices[: -1 if unit else None], date_format)
@@ -116,8 +116,8 @@ def _as_written(table: Table, indices: Sequence[int], date_format: str | None) -
     spelling = _format(table, first, date_format)
     try:
         found = _by_format(rows, spelling) if spelling else _by_look(rows)
-    except _Unspelled as bad:
-        raise BadCell(bad.row, f"{bad.cause} {offer([texts[bad.row], *spread(list(rows), 25)])}") from None
+    except _NeedsFormat as bad:
+        raise BadCell(bad.row, f"{bad.cause} {offer([texts[bad.row], *subsample(list(rows), 25)])}") from None
     zoned = any(moment.tzinfo for moment in islice(found.values(), 1))
     for text, moment in found.items():
         if bool(moment.tzinfo) != zoned:
@@ -160,7 +160,7 @@ def _by_format(rows: Mapping[str, int], date_format: str) -> dict[str, dt.dateti
         try:
             moment = dt.datetime.strptime(text, date_format)
         except (ValueError, re.error):
-            raise _Unspelled(row, f'does not match date_format = "{date_format}".') from None
+            raise _NeedsFormat(row, f'does not match date_format = "{date_format}".') from None
         found[text] = moment if re.search("%[YyGcx]", date_format) else moment.replace(year=_EPOCH.year)
     return found
 
@@ -172,7 +172,7 @@ def _by_look(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
     for text, row in rows.items():
         match = STAMP.fullmatch(text)
         if not match:
-            raise _Unspelled(row, _NOT_A_DATE)
+            raise _NeedsFormat(row, _NOT_A_DATE)
         parts[text] = match
         if match["day"]:
             day_rows.setdefault(match["day"], row)
@@ -185,7 +185,7 @@ def _by_look(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
             day = days.get(match["day"], _EPOCH)
             found[text] = day.replace(tzinfo=offset_zone(match["zone"])) + _time_of_day(match, rows[text])
         except (ValueError, OverflowError):
-            raise _Unspelled(rows[text], _NOT_A_DATE) from None
+            raise _NeedsFormat(rows[text], _NOT_A_DATE) from None
     return found
 
 
@@ -219,7 +219,7 @@ def _days(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
         else:
             failures.append((len(days), next(row for text, row in rows.items() if text not in days)))
     if not readings:
-        raise _Unspelled(max(failures)[1], _NOT_A_DATE)
+        raise _NeedsFormat(max(failures)[1], _NOT_A_DATE)
     spans = {order: max(days.values()) - min(days.values()) for order, days in readings.items()}
     # Nearly every 15/01/24 can also be read year first. That order is rare,
     # so it counts only where it makes the shorter record.
@@ -229,7 +229,7 @@ def _days(rows: Mapping[str, int]) -> dict[str, dt.datetime]:
     for other in others:
         for text, day in first.items():
             if day != other[text]:
-                raise _Unspelled(
+                raise _NeedsFormat(
                     rows[text],
                     f"is ambiguous: day and month may be {day:%d %B %Y} or {other[text]:%d %B %Y}.",
                 )

@@ -40,11 +40,8 @@ def read(problem: Problem, *, forward: bool = False) -> Readings:
     tables = {
         name: read_lookup(name, own, problem.working.analysis, units) for name, own in problem.tables.items()
     }
-    runs, titles, understood = (
-        [],
-        dict[str, str](),
-        [*(describe_lookup(*item) for item in tables.items()), *grouping],
-    )
+    runs, titles = [], dict[str, str]()
+    understood = [*(describe_lookup(*item) for item in tables.items()), *grouping]
     entries: dict[str, list[Data]] = {}
     for entry in problem.data:
         entries.setdefault(entry.experiment or "", []).append(entry)
@@ -69,7 +66,7 @@ def _of_cells(note: str) -> bool:
 
 
 def _helps_forward(entry: Data, model: Model) -> bool:
-    """The file that a problem names may be the one that its simulation is yet to write."""
+    """Whether a simulation needs this entry: for an input, or for an open end if its file exists yet."""
     if any(column.input for column in entry.columns.values()):
         return True
     ends = [end for name in model.coordinates for end in model.domain.get(name, (math.inf,))]

@@ -17,7 +17,7 @@ Inputs = Mapping[str, Input]
 
 
 def _slack(low: float, high: float) -> float:
-    """Rounding must not push a sensor at 0.003 + 0.005*7 out of a domain that ends at 0.038."""
+    """The tolerance at a range's ends, so that 0.003 + 0.005*7 is inside one that ends at 0.038."""
     ends = [abs(end) for end in (low, high) if math.isfinite(end)]
     return max(1e-9 * (high - low) if len(ends) == 2 else 0.0, 1e-14 * max(ends, default=0.0))
 
@@ -61,7 +61,7 @@ def crop(series: Series, ranges: Ranges, checked: Collection[str] = ()) -> Serie
 
 
 def require_inside(series: Sequence[Series], model: Model) -> None:
-    """A sensor outside a region is a mistake, where a reading outside [domain] is a choice."""
+    """Refuse a sensor outside the region. That is a mistake, where a reading outside [domain] is a choice."""
     if not (region := model.region):
         return
     for one in series:
@@ -121,7 +121,7 @@ def in_materials(
 def spelled(
     model: Model, domain: Mapping[str, tuple[float, float]], digits: int = 10
 ) -> dict[str, tuple[str, str]]:
-    """With the user's own words for the ends of layers."""
+    """The ends of each range as text, with the user's own expressions for the ends of layers."""
     ranges = {name: (f"{low:.{digits}g}", f"{high:.{digits}g}") for name, (low, high) in domain.items()}
     if model.layout and model.layout.mapped:
         tiling = model.layout.tiling
@@ -130,6 +130,7 @@ def spelled(
 
 
 def domain(given: Ranges, model: Model, series: Sequence[Series], inputs: Inputs) -> Ranges:
+    """The given ranges, with open ends closed at the outermost reading, condition or input."""
     ranges = {}
     for name, (low, high) in given.items():
         seen = [place for one in series for place in fixed_places(one, name)]

@@ -102,7 +102,7 @@ def from_arrays(source: str, arrays: Mapping[Any, Any], measured: Measured, axes
 
 
 def from_xarray(source: str, data: Any, measured: Measured, decode_times: bool = False) -> Table:
-    """`decode_times` is for data opened without it, since an unwritten time cannot be decoded."""
+    """The variables on the largest measured one's grid. `decode_times` is for data opened without it."""
     dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "value")
     variables = {
         f"{name} ({unit})" if (unit := cf.unit(variable, decode_times)) else str(name): variable

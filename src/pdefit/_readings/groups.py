@@ -24,7 +24,10 @@ class Grouped(NamedTuple):
 
 
 def by_column(problem: Problem, forward: bool = False) -> Grouped:
-    """In a `forward` problem, a file that does not exist yet leaves the names to [experiments]."""
+    """The problem with each `by` entry split into one per experiment.
+
+    In a `forward` problem, a file that does not exist yet leaves the names to [experiments].
+    """
     if not any(entry.by for entry in problem.data):
         return Grouped(problem, {}, [])
     model, notes = next(iter(problem.models.values())), []
@@ -61,7 +64,7 @@ def _gives_input(entry: Data) -> bool:
 
 
 def _split(entry: Data, model: Model, forward: bool) -> tuple[dict[str, Table], list[str]]:
-    """In the order of their first rows."""
+    """A table for each experiment, in the order of their first rows, and notes for the report."""
     table, _, _, dropped = selected(entry, model, forward)
     index = one_column(entry.by or "", table, "by")
     cells, owners = np.unique(table.columns[index], return_inverse=True)

@@ -37,10 +37,13 @@ def find_columns(
     names: Sequence[str], table: Table, taken: Collection[int], reserved: Collection[str]
 ) -> dict[str, list[int]]:
     """The column of each name that has one. Time may have two: the day, then the clock."""
-    return {name: settle(name, own, table) for name, own in claims(names, table, taken, reserved).items()}
+    return {
+        name: disambiguate(name, own, table)
+        for name, own in candidate_columns(names, table, taken, reserved).items()
+    }
 
 
-def claims(
+def candidate_columns(
     names: Sequence[str], table: Table, taken: Collection[int], reserved: Collection[str]
 ) -> dict[str, list[int]]:
     """For each name, the columns whose headers come closest to it.
@@ -76,10 +79,10 @@ def claims(
     return found
 
 
-def settle(name: str, indices: list[int], table: Table) -> list[int]:
+def disambiguate(name: str, indices: list[int], table: Table) -> list[int]:
     """One of several columns that claim a name, if they are copies; or a day and its clock time."""
     if name == "t" and len(indices) > 1 and fraction_unit(table, indices[-1]):
-        return [*settle(name, indices[:-1], table), indices[-1]]
+        return [*disambiguate(name, indices[:-1], table), indices[-1]]
     if all(np.array_equal(table.columns[indices[0]], table.columns[i]) for i in indices[1:]):
         return indices[:1]
     if name == "t" and len(indices) == 2 and all(map(table.holds_dates, indices)):
@@ -99,7 +102,7 @@ def settle(name: str, indices: list[int], table: Table) -> list[int]:
 
 
 def check_not_serial(table: Table, index: int) -> None:
-    """A spreadsheet that loses a date's format leaves the days since 1900, which would pass for seconds."""
+    """Refuse a spreadsheet's serial dates: days since 1900, which would pass for seconds."""
     name, unit = split_unit(table.headers[index])
     if (
         (not unit or names_zone(unit))
@@ -210,7 +213,7 @@ def _spelled(text: str, names: Sequence[str]) -> str | None:
 
 
 def are_positions(label: str, family: dict[int, list[Place]], table: Table) -> bool:
-    """False for `T1, T2, T3`, which only count the sensors."""
+    """Whether the numbers in these headers are positions. Those of `T1, T2, T3` only count the sensors."""
     places = [place for own in family.values() for place in own]
     if any(place.unit or "=" in table.headers[i] for i, own in family.items() for place in own):
         return True

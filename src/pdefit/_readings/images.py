@@ -96,16 +96,15 @@ def from_images(source: str, pixels: np.ndarray, entry: Data) -> Table:
 
 
 def _as_floats(pixels: np.ndarray, entry: Data) -> tuple[Array, list[str]]:
-    """With NaN for a pixel that is masked, marked as missing or saturated."""
+    """The pixels as floats, with NaN where masked, missing or saturated, and a note on those."""
     values = np.ma.filled(pixels.astype(np.result_type(pixels.dtype, np.float32)), np.nan)
     marks = [mark for mark in entry.missing if not isinstance(mark, str)]
     marks += [np.iinfo(pixels.dtype).max] if pixels.dtype.kind in "iu" else [np.inf, -np.inf]
     for mark in marks:
         values[values == mark] = np.nan
     lost = int(np.isnan(values).sum())
-    return values, [f"Left out {lost:,} pixels that are missing or saturated, with their blocks."] * bool(
-        lost
-    )
+    note = f"Left out {lost:,} pixels that are missing or saturated, with their blocks."
+    return values, [note] if lost else []
 
 
 def _halved(values: Array, axis: int) -> Array:
@@ -114,7 +113,10 @@ def _halved(values: Array, axis: int) -> Array:
 
 
 def _bias_if_halved(values: Array, axis: int) -> float:
-    """Halving multiplies a signal's fourth differences by 16, and the noise's by less than one."""
+    """The bias of averaging pairs along an axis, relative to the signal's standard deviation.
+
+    Halving multiplies a signal's fourth differences by 16, and the noise's by less than one.
+    """
     if values.shape[axis] < 2 * _SHORTEST:
         return np.inf
     stride = math.ceil((values.size / _SAMPLE) ** (1 / max(values.ndim - 1, 1)))
@@ -127,7 +129,7 @@ def _bias_if_halved(values: Array, axis: int) -> float:
 
 
 def _at_middles(values: Array, axis: int, factor: int) -> Array:
-    """A block's mean exceeds the value at its middle by half its variance times the curvature."""
+    """The values at the blocks' middles: their means, less half their variance times the curvature."""
     padding = [(int(n == axis),) * 2 for n in range(values.ndim)]
     curvature = np.pad(np.diff(values, 2, axis), padding, "reflect", reflect_type="odd")
     return values - (1 - 1 / factor**2) / 24 * curvature

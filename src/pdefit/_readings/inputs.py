@@ -13,6 +13,7 @@ from .table import listing
 
 
 def measured_input(name: str, sources: Sequence[Source]) -> Input:
+    """The input of that name, joined from all the files that give it and sorted by time."""
     channels = [channel for source in sources for channel in source.channels if channel.column.input == name]
     if len(channels) > sum(any(c.column.input == name for c in s.channels) for s in sources):
         raise InputError(
@@ -42,7 +43,7 @@ def measured_input(name: str, sources: Sequence[Source]) -> Input:
 
 
 def with_impulses(run: Run) -> Run:
-    """With each `delta()` as one more input."""
+    """The run with each `delta()` as one more input."""
     times = {name: time for expr in run.expressions for name, time in impulses(expr).items()}
     inputs = {**run.inputs, **{n: Input(np.array([t]), np.ones(1), "impulses") for n, t in times.items()}}
     for function in (own for expr in run.expressions for own in find(expr, Function) if any(own.orders)):

@@ -68,7 +68,7 @@ def _as_saved(text: str) -> str:
 
 
 def _blocks(segment: Mapping[str, Any]) -> Iterator[dict[str, Array]]:
-    """The channels that share their times, with those."""
+    """Columns by header, with X_Value among them, for each set of channels that share their times."""
     names, rows = [name for name in segment["Channel names"] if name != "Comment"], segment["data"]
     blocks: dict[bytes, dict[str, Array]] = {}
     times, channel = None, 0
@@ -93,6 +93,6 @@ def _entry(segment: Mapping[str, Sequence[Any]], key: str, place: int) -> Any:
 
 
 def _clock(segment: Mapping[str, Any]) -> float:
-    """In seconds since 1970."""
+    """When a segment began, in seconds since 1970."""
     day, clock = segment["Date"][0].replace("/", "-"), segment["Time"][0].replace(",", ".")
     return float(np.datetime64(f"{day}T{clock[:15]}", "us").astype(np.int64)) / 1e6

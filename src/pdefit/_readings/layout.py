@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._errors import InputError
-from .cells import is_blank, is_value, spread
+from .cells import is_blank, is_value, subsample
 from .names import is_time_word, known_unit, split_unit
 from .table import Table, check_size, numbered
 from .zones import is_offset
@@ -48,6 +48,7 @@ class _Shape(NamedTuple):
 
 
 def lay_out(sheet: Sheet, header: int | None = None) -> Table:
+    """The table within the rows, without titles, comments and footers. `header` is its row, or 0 for none."""
     kept = [i for i, row in enumerate(sheet.rows) if row and (row[0].strip() or "".join(row).strip())]
     if not kept:
         raise InputError(f"{sheet.source} is empty. Check that it is the right file, and that it was saved.")
@@ -139,7 +140,7 @@ def _is_comment(row: Row) -> bool:
 
 
 def _uncommented(row: Row, spaced: bool = False) -> Row:
-    """Between separators a lone `#` is the name of a row counter, and stays."""
+    """The row without its comment mark. Between separators a lone `#` names a row counter, and stays."""
     if not _is_comment(row):
         return row
     first = row[0].lstrip("#%/! ")
@@ -156,7 +157,7 @@ def _has_values(row: Row, shape: _Shape) -> bool:
 
 def _shape(sheet: Sheet, kept: list[int]) -> _Shape:
     later = kept[len(kept) // 2 :]
-    for indices in (spread(later, 9), spread(kept, 200)):
+    for indices in (subsample(later, 9), subsample(kept, 200)):
         rows = [row for i in indices if not _is_comment(row := sheet.rows[i]) and any(map(is_value, row))]
         if len(rows) > 2:
             break
@@ -210,7 +211,7 @@ def _is_setting(row: Row) -> bool:
 
 
 def _rejoined(row: Row) -> Row:
-    """A header typed without quotes is cut at the comma of `mean(y, x)` or `Date Time, GMT-04:00`."""
+    """The header with unquoted names made whole, such as `mean(y, x)` or `Date Time, GMT-04:00`."""
     names: list[str] = []
     for cell in row:
         if names and (names[-1].count("(") > names[-1].count(")") or is_offset(cell)):
@@ -225,7 +226,7 @@ def _counts_rows(sheet: Sheet, start: int) -> bool:
 
 
 def _has_empty_corner(row: Row, shape: _Shape) -> bool:
-    """Numbers above the columns, and nothing above the first."""
+    """Whether a row has numbers above all columns but the first, as the header of a wide table does."""
     return not row[shape.valued[0]].strip() and shape.values(row) == len(shape.valued) - 1
 
 
@@ -298,8 +299,8 @@ def _rectangle(sheet: Sheet, body: list[int], width: int, has_header: bool) -> n
 
 
 def _is_transposed(cells: np.ndarray, shape: _Shape) -> bool:
-    """Names down the side, and only values beside them."""
+    """Whether names run down the side, with only values beside them."""
     first = shape.valued[0]
-    if first == 0 or any(is_blank(cell) or is_value(cell) for cell in spread(cells[:, first - 1], 50)[1:]):
+    if first == 0 or any(is_blank(cell) or is_value(cell) for cell in subsample(cells[:, first - 1], 50)[1:]):
         return False
     return cells.shape[1] > len(cells) or len(set(map(tuple, cells[:, :first]))) == len(cells)

@@ -25,7 +25,7 @@ class Meaning:
     units: Mapping[str, str] = field(default_factory=dict)  # of the coordinates among them
 
     def sensor(self, model: Model, place: str) -> Sensor:
-        """Captures are usable by name, and those that name a coordinate place the sensor."""
+        """The column's sensor. Captures are usable by name, and those that name a coordinate place it."""
         numbers: dict[str, Expr] = {name: Number(value) for name, value in self.captures.items()}
         scope = replace(model.scope, names={**model.scope.names, **numbers})
         at = {name: number for name, number in numbers.items() if name in model.coordinates}
@@ -123,7 +123,7 @@ def header_numbers(texts: Sequence[str], indices: Sequence[int], table: Table) -
 
 
 def check_distinct(indices: Sequence[int], table: Table) -> None:
-    """Columns of one name cannot be told apart by it."""
+    """Refuse any of these columns that shares its header with another."""
     for index in indices:
         if table.label(index) != table.headers[index]:
             header = table.headers[index]

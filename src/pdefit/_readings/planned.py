@@ -37,7 +37,7 @@ class Planned:
 
 
 def planned(problem: Problem) -> list[Planned]:
-    """For each experiment. Those that a column names must already be apart."""
+    """The planned readings of each experiment. Entries with `by` must already be split."""
     return [_planned(problem, run) for run in read(_with_sampled_domain(problem), forward=True).runs]
 
 
@@ -64,7 +64,7 @@ def _planned(problem: Problem, run: Run) -> Planned:
 
 
 def _with_sampled_domain(problem: Problem) -> Problem:
-    """A coordinate without a range takes the extent of the points and the conditions, as it would of data."""
+    """The problem with each open range closed at the outermost point or condition, as data would close it."""
     domain = dict(problem.working.domain)
     models = problem.models.values()
     for name, points in sample_points(

@@ -18,7 +18,7 @@ from .table import listing
 def read_points(
     source: Any, names: Sequence[str], units: Mapping[str, str] | None = None
 ) -> dict[str, Array]:
-    """`read_points(source, names)`: the columns of a table that match some of `names`, as finite floats.
+    """The columns of a table that match some of `names`, as finite floats.
 
     `source` is a path or anything else that `Data` takes, and is read as tolerantly. The result is keyed
     by the matched names in the order of `names`, and keeps the order of the rows. Names without a column

@@ -66,9 +66,8 @@ class Input(NamedTuple):
 
     times: Array  # never falling
     values: Array
-    between: str = (
-        "smooth"  # or "straight", as a plan is meant; "hold"; or "impulses", where each row is a dose
-    )
+    # "smooth"; "straight", as a plan is meant; "hold"; or "impulses", where each row is a dose.
+    between: str = "smooth"
 
     @property
     def stepwise(self) -> bool:
@@ -80,7 +79,7 @@ class Input(NamedTuple):
 
     @property
     def span(self) -> tuple[float, float]:
-        """Where it is known."""
+        """The first and last time at which it is known."""
         first = -np.inf if self.between == "impulses" else float(self.times[0])
         return first, np.inf if self.stepwise else float(self.times[-1])
 

@@ -63,9 +63,9 @@ def load_table(entry: Data, measured: Measured = lambda names: []) -> Table:
     if not len(table.rows):
         raise InputError(f"{table.source} has no rows. Check that it holds the readings.")
     if len(table.headers) > MAX_COLUMNS > len(table.rows):
-        from .turning import turned
+        from .transposing import transposed
 
-        table = turned(table)
+        table = transposed(table)
     if len(table.headers) > MAX_COLUMNS:
         raise InputError(
             f"{table.source} has over {MAX_COLUMNS:,} columns, the limit. Save it as a long table."

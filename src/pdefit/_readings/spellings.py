@@ -10,7 +10,7 @@ _WORDS = {"%b": "m", "%B": "m", "%a": "", "%A": "", "%p": ""}  # and the part of
 
 
 def formats(texts: Sequence[str]) -> list[str]:
-    """Those that follow the first text's separators, and read all."""
+    """Up to two formats that follow the first text's separators, and read all the texts."""
     found = []
     for order in ("dmy", "mdy", "ymd", ""):
         with suppress(ValueError, StopIteration, re.error):
@@ -21,6 +21,7 @@ def formats(texts: Sequence[str]) -> list[str]:
 
 
 def offer(texts: Sequence[str]) -> str:
+    """The sentence of advice that ends a refusal of these timestamps."""
     if options := " or ".join(f'"{own}"' for own in formats(texts)):
         return f"Give its spelling in the [[data]] entry: date_format = {options}."
     return 'Correct it, or give its spelling in the [[data]] entry, as in date_format = "%d/%m/%Y %H:%M".'

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._errors import InputError
 from .._problem import Data
-from .headers import are_positions, claims, is_counter, settle
+from .headers import are_positions, candidate_columns, disambiguate, is_counter
 from .meanings import matches
 from .names import TIMES, Place, fold, is_time_word, split_places, split_unit
 from .sources import load_table
@@ -60,10 +60,10 @@ def _axes(table: Table, names: tuple[str, ...]) -> dict[str, list[int]]:
     for name in sorted(names, key=lambda name: name == "x"):  # x last, since it also stands for "depth"
         taken = {index for own in axes.values() for index in own}
         # T and R are usually a temperature and the recovered, and no coordinates.
-        own = claims([name], table, taken, reserved=("T", "R")).get(name)
+        own = candidate_columns([name], table, taken, reserved=("T", "R")).get(name)
         if own and (name in ("x", "t") or fold(split_unit(table.headers[own[0]])[0]) == name):
             try:
-                axes[name] = settle(name, own[:2], table)
+                axes[name] = disambiguate(name, own[:2], table)
             except InputError:
                 axes[name] = own[:1]
     return dict(sorted(axes.items(), key=lambda item: item[1]))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .._errors import InputError, excerpt
 from .._records import Array, Mask
-from .cells import BadCell, decimal_marks, is_blank, is_date, is_number, plain, spread, to_numbers
+from .cells import BadCell, decimal_marks, is_blank, is_date, is_number, plain, subsample, to_numbers
 
 Measured = Callable[[Sequence[str]], list[int]]  # which of these names the problem reads as measurements
 
@@ -63,7 +63,9 @@ class Table:
 
     def sample(self, index: int) -> list[str]:
         """A few filled cells from all over a column of texts."""
-        return spread([cell.strip() for cell in spread(self.columns[index], 2000) if not is_blank(cell)], 25)
+        return subsample(
+            [cell.strip() for cell in subsample(self.columns[index], 2000) if not is_blank(cell)], 25
+        )
 
     def holds_dates(self, index: int) -> bool:
         if self.columns[index].dtype != object:
@@ -84,7 +86,7 @@ class Table:
             raise self.refuse(index, bad) from None
 
     def bounded(self, index: int) -> tuple[Array, Array]:
-        """The same, and for each cell -1 if it is written like `<0.1`, 1 for `>125`, and else 0."""
+        """A column as floats, and for each cell -1 if it is written like `<0.1`, 1 for `>125`, and else 0."""
         cells, sides = self.columns[index], np.zeros(len(self.rows))
         if cells.dtype != object or not _BOUND.search("\n".join(cells)):
             return self.numbers(index), sides
@@ -96,7 +98,7 @@ class Table:
         return replace(self, columns=columns).numbers(index), sides
 
     def parts(self, groups: Iterable[NDArray[Any]]) -> list["Table"]:
-        """For each group of rows. Too few rows might not settle the decimal mark by themselves."""
+        """A table for each group of rows. Each keeps the decimal marks, which a few rows might not prove."""
         return [replace(self.keep(rows), marks_nearby=frozenset(self._marks)) for rows in groups]
 
     def refuse(self, index: int, bad: BadCell) -> InputError:

@@ -10,7 +10,7 @@ from pathlib import Path
 from charset_normalizer import from_path
 
 from .._errors import InputError
-from .cells import is_value, spread
+from .cells import is_value, subsample
 from .labview import MARK, read_labview
 from .layout import COMMENT_MARKS, Row, Sheet, lay_out
 from .names import known_unit
@@ -80,7 +80,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """The separator that leaves the most digits in whole numbers and dates."""
-    sample = spread([line for line in lines if not line.startswith(COMMENT_MARKS)], 8) + lines[-2:]
+    sample = subsample([line for line in lines if not line.startswith(COMMENT_MARKS)], 8) + lines[-2:]
     tops = [
         (above, line)
         for above, line in pairwise(lines[:1000])

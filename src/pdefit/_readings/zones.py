@@ -75,7 +75,7 @@ def utc_offsets(wall: Array, zone: dt.tzinfo) -> Array:
 
 
 def check_clock_change(wall: Array, fixed: bool) -> None:
-    """Refuse times that repeat or skip an hour. Of a `fixed` clock only a whole repeated hour is doubted."""
+    """Refuse times that repeat or skip an hour. A `fixed` clock is refused only for a whole repeated hour."""
     times, counts = np.unique(wall[~np.isnan(wall)], return_counts=True)
     if len(times) < 3:
         return

@@ -94,7 +94,7 @@ def _cards(path: Path) -> list[_Card]:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    """Without comments, and with the files that they include."""
+    """The filled lines of a file and of those that it includes, without comments."""
     text = re.sub(r"(?m)^(\*[^*].*,)\s*\n(?=\s*[A-Za-z])", r"\1", path.read_text("utf-8-sig", "replace"))
     for line in filter(None, map(str.strip, text.splitlines())):
         if not line.upper().startswith(("**", "*INCLUDE")):
@@ -148,7 +148,7 @@ def _mesh(body: list[_Card], assembly: list[_Card]) -> Mesh:
 
 
 def _elements(card: _Card) -> tuple[str, list[list[str]]]:
-    """Their kind of cell, and for each its label and its nodes, with the corners first."""
+    """A card's kind of cell, and for each element its label and its nodes, with the corners first."""
     name = card.option("TYPE")
     for beam, truss in _BEAMS.items():
         name = re.sub(beam, truss, name)
@@ -196,7 +196,7 @@ def _sets(body: list[_Card], assembly: list[_Card], keyword: str, member: str) -
 
 
 def _numbers(fields: list[str], count: int) -> list[float]:
-    """Abaqus takes an absent number for zero."""
+    """The first `count` fields as floats. Abaqus takes an absent number for zero."""
     try:
         return [float(field.lower().replace("d", "e") or 0) for field in (*fields, *[""] * count)[:count]]
     except ValueError:
@@ -206,7 +206,7 @@ def _numbers(fields: list[str], count: int) -> list[float]:
 
 
 def _placed(points: Array, rows: list[list[str]]) -> Array:
-    """An instance is first translated, and then turned by degrees about an axis through two points."""
+    """The points of an instance: translated, and then rotated by degrees about an axis through two points."""
     from scipy.spatial.transform import Rotation
 
     points = points + _numbers(rows[0] if rows else [], 3)

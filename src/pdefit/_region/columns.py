@@ -49,7 +49,7 @@ class Columns:
         return crossings % 2 == 1
 
     def near(self, points: Array) -> Mask:
-        """Within the margin of a facet."""
+        """Whether each point is within the margin of a facet."""
         near = np.zeros(len(points), bool)
         for rows, facets in self._pairs(points):
             close = ((self.lows[facets] <= points[rows]) & (points[rows] <= self.highs[facets])).all(axis=1)

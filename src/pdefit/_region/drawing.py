@@ -55,7 +55,7 @@ def polygon(corners: Sequence[Sequence[float]]) -> Figure:
 def drawn(
     shapes: Sequence[Figure | Joined], figures: Mapping[str, Figure], coordinates: Sequence[str]
 ) -> Region:
-    """What the shapes have in common."""
+    """The region that is the intersection of the shapes, with boundaries named after the figures."""
     shapely = package("shapely")
     size = max(float(np.ptp(figure.corners, axis=0).max()) for figure in figures.values())
     # Without a grid, sides at 0.1 + 0.2 and at 0.3 would leave a sliver between them.

@@ -18,7 +18,7 @@ def extent(facets: Array) -> float:
 
 
 def area_vectors(facets: Array) -> Array:
-    """Normal to each facet, and as long as the facet is large."""
+    """A vector for each facet: normal to it, and as long as the facet is large."""
     edges = facets[:, 1:] - facets[:, :1]
     if facets.shape[1] == 2:
         return edges[:, 0, ::-1] * [1.0, -1.0]
@@ -93,7 +93,7 @@ def refined(simplices: Array, longest: float) -> Array:
 
 
 def distances(points: Array, facets: Array) -> Array:
-    """From each point to the facet in the same row."""
+    """The distance from each point to the facet in the same row."""
     normals = unit(area_vectors(facets))
     nearest, above = np.full(len(points), np.inf), np.full(len(points), facets.shape[1] == 3)
     for start, end in zip(facets.swapaxes(0, 1), np.roll(facets, -1, axis=1).swapaxes(0, 1), strict=True):

@@ -78,14 +78,14 @@ def read_mesh(path: Path) -> Mesh:
 
 
 def _check_complete(path: Path) -> None:
-    """Of a Gmsh file that is cut off, meshio makes a cell from whatever numbers the last row still holds."""
+    """Refuse a Gmsh file that is cut off: meshio makes a cell of whatever numbers its last row holds."""
     content = path.read_bytes()
     if b"$MeshFormat" in content and b"$EndElements" not in content:
         raise InputError(f"{path.name} ends before $EndElements, so it is cut off. Save or copy it again.")
 
 
 def _check_none_skipped(path: Path, meshio: Any, complaints: str) -> None:
-    """meshio passes over cells that it does not know, at best with a warning."""
+    """Refuse a file with cells that meshio passed over, which it does at best with a warning."""
     if skipped := _SKIPPED.search(" ".join(complaints.split())):
         raise _unknown(path, skipped[skipped.lastindex or 0])
     if path.suffix.lower() in _NASTRAN_FILES:

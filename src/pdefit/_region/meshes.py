@@ -13,7 +13,7 @@ from .region import Limits, Region
 
 
 def meshed(path: Path, mesh: Mesh, scale: float, coordinates: Sequence[str]) -> Region:
-    """With no `coordinates`, they are x, y and, unless the mesh is flat, z."""
+    """The region that a mesh fills or encloses. Default coordinates are x, y and, unless it is flat, z."""
     points, blocks, node_sets = mesh
     if not blocks or not np.isfinite(points).all() or not np.ptp(points, axis=0).any():
         raise InputError(f"{path.name} holds no cells or faces at finite places. Export the mesh again.")
@@ -28,17 +28,19 @@ def meshed(path: Path, mesh: Mesh, scale: float, coordinates: Sequence[str]) -> 
     joined = np.zeros_like(points)
     joined[places] = scale * points
 
-    skins = [block for block in blocks if block.dimension == dimension - 1]
-    if cells := [block.faces() for block in _once([own for own in blocks if own.dimension == dimension])]:
+    surfaces = [block for block in blocks if block.dimension == dimension - 1]
+    if cells := [block.faces() for block in _distinct([own for own in blocks if own.dimension == dimension])]:
         faces = np.concatenate(cells)
         numbers = row_numbers(_keys(faces))
         faces = faces[np.bincount(numbers)[numbers] == 1]
     else:
-        faces = np.concatenate([np.zeros((0, WIDTH), np.intp), *(block.as_faces() for block in _once(skins))])
+        faces = np.concatenate(
+            [np.zeros((0, WIDTH), np.intp), *(block.as_faces() for block in _distinct(surfaces))]
+        )
     if not len(faces) or dimension < 2:
         raise InputError(f"{path.name} encloses nothing. Export its cells, or its closed surface.")
     named = {name: np.isin(faces, places[nodes]).all(axis=1) for name, nodes in node_sets.items()}
-    for name, mask in _groups(faces, skins):
+    for name, mask in _groups(faces, surfaces):
         named[name] = named.get(name, False) | mask
 
     # The second triangle of a face with three corners has no area, and is dropped.
@@ -74,21 +76,21 @@ def cells_of(mesh: Mesh, region: Region, scale: float, group: str | None, limits
     return Mesh(mesh.points, blocks, {})
 
 
-def _once(blocks: Sequence[Block]) -> Iterator[Block]:
-    """Gmsh's version 2 lists a cell again for each group that it is in."""
+def _distinct(blocks: Sequence[Block]) -> Iterator[Block]:
+    """A block for each kind of cell, without the copies that Gmsh's version 2 lists for each group."""
     for kind in dict.fromkeys(block.kind for block in blocks):
         nodes = np.concatenate([block.nodes[:, : CELLS[kind][1]] for block in blocks if block.kind == kind])
         yield Block(kind, nodes[np.sort(np.unique(row_numbers(nodes), return_index=True)[1])], {})
 
 
 def _keys(faces: Indices) -> Indices:
-    """Equal for the same face, whichever node it starts at."""
+    """A row for each face, which is the same whichever node the face starts at."""
     ordered = np.sort(faces, axis=1)
     return np.sort(np.where(np.diff(ordered, axis=1, prepend=-1) == 0, -1, ordered), axis=1)
 
 
-def _groups(faces: Indices, skins: Sequence[Block]) -> Iterator[tuple[str, Mask]]:
-    for block in skins:
+def _groups(faces: Indices, surfaces: Sequence[Block]) -> Iterator[tuple[str, Mask]]:
+    for block in surfaces:
         if block.groups:
             numbers = row_numbers(_keys(np.concatenate([faces, block.as_faces()])))
             for name, cells in block.groups.items():

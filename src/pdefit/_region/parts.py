@@ -81,7 +81,7 @@ class Side(Patch):
 
 
 def require_tiling(whole: Region, parts: Sequence[Part]) -> None:
-    """Any gap or overlap borders on a surface, so points just off each surface show even a sliver."""
+    """Refuse parts that leave a gap or overlap. Points just off each surface show even a sliver."""
     regions = [part.region for part in parts if part.region]
     probes = []
     for region in (whole, *regions):
@@ -99,7 +99,7 @@ def require_tiling(whole: Region, parts: Sequence[Part]) -> None:
 
 
 def untiled(names: Sequence[str], place: str) -> InputError:
-    """`names` are the materials at that place: none, or too many."""
+    """The error for a gap or an overlap. `names` are the materials at that place: none, or too many."""
     if not names:
         return InputError(f"The materials leave a gap at {place}. Each must start where another ends.")
     return InputError(

@@ -27,7 +27,7 @@ class Region:
 
     @classmethod
     def enclosed_by(cls, facets: Array, coordinates: Sequence[str], named: Mapping[str, Mask]) -> "Region":
-        """From facets that face either way. Those without extent, and names without facets, are dropped."""
+        """The region inside facets that face either way. Degenerate facets and empty names are dropped."""
         kept = np.diff(np.sort(vertex_numbers(facets), axis=1), axis=1).all(axis=1)
         places, numbers = ridges(facets[kept])
         loose = places[np.bincount(numbers)[numbers] % 2 == 1]
@@ -92,7 +92,7 @@ class Region:
         return np.stack(np.broadcast_arrays(*(np.asarray(at[name], float) for name in self.coordinates)), -1)
 
     def contains(self, at: Mapping[str, ArrayLike]) -> Mask:
-        """Inside, or on the boundary as nearly as a position is usually written."""
+        """Whether each point is inside, or on the boundary as nearly as a position is usually written."""
         points = self.stacked(at)
         flat = points.reshape(-1, len(self.coordinates))
         inside = self.columns.inside(flat)
@@ -108,7 +108,7 @@ class Region:
         return chosen
 
     def naming(self, name: str, limits: Limits, among: Mask) -> "Region":
-        """With one more boundary: the part of those facets within the limits, cut off exactly there."""
+        """A copy with one more boundary: what of `among` is within the limits, cut off exactly there."""
         facets, parents = self.facets, np.arange(len(self.facets))
         for coordinate, ends in limits.items():
             for level in filter(np.isfinite, ends if ends[0] < ends[1] else ()):
@@ -183,7 +183,7 @@ class Patch:
         return points, unit(normals), cube[across:].T
 
     def describe(self) -> str:
-        """By the fewest names that fit, or else by a point on it."""
+        """The patch in words: the fewest boundary names that cover it, and a point on what they do not."""
         left, names = self.mask.copy(), []
         sizes = np.linalg.norm(area_vectors(self.region.facets), axis=1)
         for name, mask in sorted(self.region.boundaries.items(), key=lambda item: -sizes @ item[1]):

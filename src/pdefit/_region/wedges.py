@@ -43,13 +43,10 @@ class Wedge:
         z = sum(slopes[c] * (points[c] - tip) for c, tip in zip(self.coordinates, self.tip, strict=True))
         z = np.where(abs(z) < 1e-12, 1e-12, z)
         n, whole = sum(orders.values()), round(self.power)
-        value = (
-            self._derivative(z, self.power, n)
-            if self.power
-            else _falling(-1, n - 1) / z**n
-            if n
-            else np.log(z)
-        )
+        if self.power:
+            value = self._derivative(z, self.power, n)
+        else:
+            value = _falling(-1, n - 1) / z**n if n else np.log(z)
         if whole and abs(self.power - whole) < 0.2:
             # Near a whole power, the singular part is the difference from it, which tends to z^whole log z.
             gap = math.copysign(max(abs(self.power - whole), 1e-4), self.power - whole)
@@ -70,14 +67,14 @@ def _falling(power: float, count: int) -> float:
 
 
 def angles(region: Region) -> Array:
-    """Inside the region, at each of its joints."""
+    """The interior angle at each of the region's joints."""
     first, second = unit(area_vectors(region.facets))[region.joints[1]]
     turn = np.arccos(np.clip(np.vecdot(first, second), -1, 1)) * region.sharp
     return np.pi + np.where(region.reentrant, turn, -turn)
 
 
 def wedges(region: Region, powers: Array) -> tuple[Wedge, ...]:
-    """For the joints that have a power, the most singular first."""
+    """The wedges of the joints whose power is finite, the most singular first."""
     chosen = np.isfinite(powers)
     if not chosen.any():
         return ()
@@ -102,7 +99,7 @@ def wedges(region: Region, powers: Array) -> tuple[Wedge, ...]:
 
 
 def holes(region: Region) -> tuple[Wedge, ...]:
-    """A flux through the rim of a hole in a plate makes the solution go as the logarithm of the distance."""
+    """A logarithm about each round hole in a plate: the solution's form under a flux through the rim."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

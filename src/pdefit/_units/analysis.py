@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from .._errors import InputError, excerpt
-from .forms import Equations, Form, combined, less
+from .forms import Equations, Form, combined, difference
 from .measures import Measure, measure
 from .spelling import pretty, product, simplest
 from .temperatures import Temperatures
@@ -19,7 +19,7 @@ _ONE = "[1]"
 
 
 class Conversion(NamedTuple):
-    """To a working unit."""
+    """The scale and shift that take a number to its working unit."""
 
     scale: float = 1.0
     shift: float = 0.0
@@ -45,12 +45,8 @@ class Analysis:
 
         `headers` are the units of columns that were taken as written. Unlike terms raise InputError.
         """
-        self.terms, self._converts, self._working, self._stated = (
-            terms,
-            converts,
-            [*working, *headers],
-            stated,
-        )
+        self.terms, self._converts = terms, converts
+        self._working, self._stated = [*working, *headers], stated
         self._dimensions, self._sizes, self._system = Equations(), Equations(), Equations()
         for own in working:
             self._fix(own)
@@ -66,7 +62,7 @@ class Analysis:
         self._guess_new()
         # Whatever is still free takes the system that the working units make with SI.
         for own in sorted(working, key=lambda own: len(own.measure.dimensions)):
-            self._system.equate(_sought(own.measure.dimensions), {_ONE: own.measure.logarithm})
+            self._system.equate(_unbracketed(own.measure.dimensions), {_ONE: own.measure.logarithm})
         for name in (*measured, *(own.term.text for own in stated), *terms.names):
             if (dimensions := self.dimensions({name: 1.0})) is not None:
                 self._sizes.equate({name: 1.0}, {_ONE: self._coherent(dimensions)})
@@ -112,7 +108,7 @@ class Analysis:
                     equations.equate(result, {})
 
     def term(self, text: str, guess: bool = True) -> Term:
-        """An expression that the problem itself does not hold. It too must be of like terms."""
+        """The term of an expression from outside the problem, which must also be dimensionally consistent."""
         term = self.terms.of(text)
         self._tie_new()
         if guess:
@@ -121,22 +117,23 @@ class Analysis:
         return term
 
     def dimensions(self, form: Form) -> Form | None:
+        """The exponent of each base dimension, or None where the problem does not settle them."""
         found = self._dimensions.known(form)
         return None if found is None or any(name.startswith("[?") for name in found) else found
 
     def _coherent(self, dimensions: Form) -> float:
-        return self._system.reduced(_sought(dimensions)).get(_ONE, 0.0)
+        return self._system.reduced(_unbracketed(dimensions)).get(_ONE, 0.0)
 
     def _size(self, form: Form, dimensions: Form) -> float:
         known = self._sizes.known(form)
         return self._coherent(dimensions) if known is None else known.get(_ONE, 0.0)
 
     def conversion(self, own: Stated, always: bool = False) -> Conversion | None:
-        """None where nothing settles the working unit, unless one is `always` wanted."""
+        """The conversion to the working unit. None where nothing settles that, unless `always`."""
         dimensions, given = self.dimensions(own.term.unit), own.measure
         if dimensions is None and not always:
             return None
-        if dimensions is not None and less(dimensions, given.dimensions):
+        if dimensions is not None and difference(dimensions, given.dimensions):
             raise InputError(_unlike(own.where, given, own.term.text, dimensions))
         size = self._size(own.term.unit, given.dimensions)
         shift = self._temperatures.shift(own) / math.exp(size)
@@ -152,7 +149,7 @@ class Analysis:
         return self._spelled(dimensions, self._coherent(dimensions))
 
     def unit(self, term: Term) -> str | None:
-        """The working one, or None where the problem does not settle it."""
+        """A term's working unit, or None where the problem does not settle it."""
         if (dimensions := self.dimensions(term.unit)) is None:
             return None
         for own in self._working:
@@ -162,7 +159,7 @@ class Analysis:
             if self._temperatures.is_absolute(term) and self._temperatures.is_like(own.term, term):
                 return own.measure.text
         if not self._converts:
-            return product({name[1:-1]: power for name, power in dimensions.items()})
+            return product(_unbracketed(dimensions))
         return self._spelled(dimensions, self._size(term.unit, dimensions))
 
     def _spelled(self, dimensions: Form, size: float) -> str | None:
@@ -174,7 +171,7 @@ class Analysis:
         return {name: unit for name in names if (unit := self.unit(named(name)))}
 
 
-def _sought(dimensions: Form) -> Form:
+def _unbracketed(dimensions: Form) -> Form:
     return {name[1:-1]: power for name, power in dimensions.items()}
 
 

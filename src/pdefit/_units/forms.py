@@ -9,6 +9,7 @@ _ROUNDING = 1e-9
 
 
 def combined(*parts: tuple[float, Form]) -> dict[str, float]:
+    """The linear combination of forms, each given with its factor."""
     total: dict[str, float] = {}
     for factor, form in parts:
         for name, value in form.items():
@@ -16,7 +17,7 @@ def combined(*parts: tuple[float, Form]) -> dict[str, float]:
     return {name: value for name, value in total.items() if abs(value) > _ROUNDING}
 
 
-def less(first: Form, second: Form) -> dict[str, float]:
+def difference(first: Form, second: Form) -> dict[str, float]:
     return combined((1, first), (-1, second))
 
 
@@ -35,8 +36,8 @@ class Equations:
         return found if all(name.startswith("[") for name in found) else None
 
     def equate(self, first: Form, second: Form) -> dict[str, float]:
-        """Empty if they can be equal, as they then are. Otherwise their difference, and nothing changes."""
-        gap = self.reduced(less(first, second))
+        """Impose `first = second` and return {}. If they cannot be equal, return their difference instead."""
+        gap = self.reduced(difference(first, second))
         if not (sought := [name for name in gap if not name.startswith("[")]):
             return gap
         # A number in a text occurs once, so that solving for it lengthens no other equation.

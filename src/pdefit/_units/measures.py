@@ -57,7 +57,7 @@ def _registry() -> Any:
 
 
 def _respelled(text: str) -> str:
-    """People also write m2, m³, s-1, kg·m and deg C."""
+    """The text as pint reads it, from spellings such as m2, m³, s-1, kg·m and deg C."""
     text = re.sub(r"(?:°|º|\bdeg\s*)([CF])\b", r"deg\1", text.strip()).replace("Δ", "delta_")
     text = re.sub(r"(?<=[^\W\d⁰¹²³⁴-⁹]|\))([-−⁻]?[\d⁰¹²³⁴-⁹]+)(?![^\W\d])", r"^\1", text).translate(_RAISED)
     return re.sub(r"\s*[·⋅]\s*|(?<=[^\W\d])\.(?=[^\W\d])", "*", text).replace("%", "percent")
@@ -65,6 +65,7 @@ def _respelled(text: str) -> str:
 
 @cache
 def measure(text: str) -> Measure:
+    """A unit's dimensions and size, through pint. Raises InputError if the text is no unit."""
     spelled, refusal = (
         _respelled(text[:_LONGEST]),
         f"{excerpt(text)} is not a unit. Write one as mm, W/m/K or degC.",
@@ -97,13 +98,12 @@ def in_unit(values: Any, given: str, wanted: str, where: str) -> Any:
     if source.dimensions != target.dimensions:
         raise InputError(f"{where} is in {given}, which cannot be converted to {wanted}. Correct that unit.")
     shift = 0.0 if source.is_difference or target.is_difference else source.zero - target.zero
-    return values * float(f"{math.exp(source.logarithm - target.logarithm):.14g}") + shift / math.exp(
-        target.logarithm
-    )
+    scale = float(f"{math.exp(source.logarithm - target.logarithm):.14g}")
+    return values * scale + shift / math.exp(target.logarithm)
 
 
 def symbol(text: str) -> Measure:
-    """For numbers that are taken as written, where each simple unit is a dimension of its own."""
+    """A Measure in which each simple unit is a dimension of its own, for numbers taken as written."""
     if text in _COMMON:
         spelled, atoms = _COMMON[text], {DIFFERENCES.get(_COMMON[text], _COMMON[text]): 1.0}
     else:

@@ -26,7 +26,7 @@ def product(atoms: Form) -> str:
 def simplest(
     dimensions: Form, logarithm: float, working: Iterable[Measure], others: Iterable[Measure]
 ) -> str | None:
-    """In the working units alone if they suffice, or else with those of the constants and of SI."""
+    """The shortest unit of those dimensions and that size: of working units alone, if they suffice."""
     first, second = (
         list(dict.fromkeys(name for own in each for name in own.atoms)) for each in (working, others)
     )

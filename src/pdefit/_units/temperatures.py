@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from .._errors import InputError, excerpt
-from .forms import Equations, Form, less
+from .forms import Equations, Form, difference
 from .measures import DIFFERENCES, TEMPERATURE, Measure
 from .terms import Term, Terms
 
@@ -82,16 +82,18 @@ class Temperatures:
                 self._factors.add(name)
 
     def is_absolute(self, term: Term) -> bool:
-        """A bare number beside a temperature is taken for one too, as in `T - 20`."""
+        """Whether a term is a temperature and no difference. The 20 in `T - 20` is taken for one too."""
         own = self._shifts.known(term.shift) or {}
         return self._is_thermal(term.unit) and abs(own.get(_MOVES, 0.0) - 1) < 1e-9
 
     def is_like(self, first: Term, second: Term) -> bool:
         one, other = (self._shifts.known(own.shift) for own in (first, second))
-        return first.shift == second.shift or (one is not None and other is not None and not less(one, other))
+        return first.shift == second.shift or (
+            one is not None and other is not None and not difference(one, other)
+        )
 
     def shift(self, own: "Stated") -> float:
-        """In kelvin: what its conversion adds."""
+        """What converting a stated value adds to it, in kelvin."""
         given, name, known = own.measure, own.term.text, self._shifts.known(own.term.shift)
         if given.dimensions not in _TEMPERATURES or given.is_difference:
             return 0.0

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from .._errors import InputError
 from .._notation import parse_number
 from .._notation.syntax import operands, sides, split_derivative
-from .forms import Form, combined, less
+from .forms import Form, combined, difference
 
 # Numbers that are more likely mathematics than measurements, and so have no unit if they need none.
 _PURE = (0.25, 0.5, 1.0, 2.0, 3.0, 4.0, math.pi)
+_INFINITE = ("inf", "+inf", "-inf")
 
 
 class Term(NamedTuple):
@@ -41,9 +42,7 @@ class Terms:
     balances: list[Term] = field(default_factory=list)  # the relations, as one side less the other
     pure: list[tuple[Form, bool]] = field(default_factory=list)  # likely so; and whether a plain factor
     powers: list[tuple[Form, Form]] = field(default_factory=list)  # bases of unknown exponents, and results
-    kelvin: list[tuple[str, str]] = field(
-        default_factory=list
-    )  # names that divide or are raised to the fourth
+    kelvin: list[tuple[str, str]] = field(default_factory=list)  # names that divide or have the power 4
     fluxes: list[tuple[str, Form]] = field(default_factory=list)  # by text, what a diff or div in space holds
     _where: str = ""
     _count: int = 0
@@ -61,7 +60,7 @@ class Terms:
 
     def _equate(self, where: str, own: Term, term: Term) -> None:
         self.ties.append(Tie(where, own, term))
-        self.balances.append(term._replace(shift=less(term.shift, own.shift)))
+        self.balances.append(term._replace(shift=difference(term.shift, own.shift)))
 
     def _free(self) -> Form:
         self._count += 1
@@ -199,11 +198,8 @@ class Terms:
     def _either(self, arguments: list[ast.expr]) -> Term:
         first, *rest = map(self._term, arguments)
         self.ties += [Tie(self._where, first, term) for term in rest]
-        gaps = (Term("", first.unit, less(first.shift, term.shift), term.factors) for term in rest)
+        gaps = (Term("", first.unit, difference(first.shift, term.shift), term.factors) for term in rest)
         return first._replace(factors=(*first.factors, *gaps))
-
-
-_INFINITE = ("inf", "+inf", "-inf")
 
 
 def named(name: str) -> Term:
@@ -215,7 +211,7 @@ def argument_of(table: str) -> str:
 
 
 def _text(node: ast.expr) -> str:
-    """Much as the user wrote it."""
+    """A syntax tree as text, much as the user wrote it."""
     try:
         text = ast.unparse(node)
     except RecursionError:  # a sum of some hundreds of terms

@@ -1,4 +1,4 @@
-"""A table with a column for each moment of a long record, turned to have a row for each."""
+"""A table with a column for each moment of a long record, transposed to have a row for each."""
 
 import re
 from dataclasses import replace
@@ -10,8 +10,8 @@ from .names import is_time_word, split_unit
 from .table import Table
 
 
-def turned(table: Table) -> Table:
-    """Unchanged unless its headers are absent, or are the values of one coordinate."""
+def transposed(table: Table) -> Table:
+    """The transpose if the headers are absent or are one coordinate's values, and otherwise the table."""
     corner, *top = table.headers
     named = re.match(r"(\w+) ?= ?", top[0])
     top = [header.removeprefix(named[0]) for header in top] if named else top
