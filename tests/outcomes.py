@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pdefit import InputError
 from pdefit._records import Band, Check, Estimate, History, Outcome, Trace
 
 
@@ -26,6 +27,9 @@ class Ramp:
 
     def informed(self, **at):
         return sum(at.values()) < 0.755 * sum(high for _, high in self.domain.values())
+
+    def ingredients(self):
+        raise InputError("A ramp has no equation.")
 
     def pack(self):
         return {"domain": self.domain, "names": self.names}, {"slope": np.array(self.slope)}

@@ -13,11 +13,12 @@ import matplotlib
 import numpy as np
 import pytest
 
-from pdefit import Check, Estimate, InputError, Result
+from pdefit import Check, Data, Estimate, InputError, Result, fit
 from pdefit._records import History
 from pdefit._report.rounding import estimate_cells
 from pdefit._report.typeset import typeset
 from pdefit._report.viewers import films
+from tests.fitting import decay, decay_problem, white
 from tests.outcomes import Ramp, outcome, trace
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$ \x1b[31m 温度"
@@ -188,7 +189,7 @@ def test_a_failed_fit_with_odd_readings_still_has_a_report():
 @pytest.fixture(scope="module")
 def large():
     """A million readings, with markup wherever a user's text goes."""
-    traces = tuple(trace(f"{HOSTILE}{n}", 250_000, n / 4) for n in range(4))
+    traces = tuple(trace(f"{HOSTILE}{n}", 250_000, n / 4, noise=1 + abs(n - 2)) for n in range(4))
     result = Result(
         outcome(
             traces=traces,
@@ -223,6 +224,7 @@ document.body.textContent = JSON.stringify({
   overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
   cut: find('.estimates').parentNode.scrollWidth - find('.estimates').parentNode.clientWidth,
   broken: [...page.images].filter((image) => !image.naturalWidth).length,
+  sensor: find('select').selectedIndex,
   frame: find('.film img:not([hidden])').alt,
   counts: [before, find('#zoom output').value].map((text) => +text.split(' ')[1].replace(',', '')),
 });
@@ -241,5 +243,23 @@ def test_the_page_zooms_and_steps_at_phone_width(large, tmp_path):
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     found = json.loads(re.search("<body>(.*)</body>", shown, re.S)[1])
     whole, zoomed = found.pop("counts")
-    assert found == {"overflow": 0, "cut": 0, "broken": 0, "frame": "t = 2.5"}
+    assert found == {"overflow": 0, "cut": 0, "broken": 0, "sensor": 2, "frame": "t = 2.5"}
     assert zoomed / whole == pytest.approx(0.25, abs=0.02)
+
+
+@pytest.mark.parametrize("reads", ["u", "3*u^2"])
+def test_the_fitted_line_follows_the_solution_between_few_readings(reads):
+    t = np.array([0.1, 0.3, 0.6, 1, 3, 6, 7, 8])
+    exact = {"u": decay, "3*u^2": lambda t: 3 * decay(t) ** 2}[reads]
+    data = Data({"t": t, "y": exact(t) + 1e-3 * white(len(t))}, columns={"t": "t", "y": reads})
+    (ax,) = fit(decay_problem(data=data)).plot()["sensors"].axes
+    along, line = next(own for own in ax.lines if own.get_label() == "fit").get_data()
+    assert np.interp(2, along, line) == pytest.approx(exact(2), rel=0.01)
+
+
+def test_a_field_is_drawn_by_decades_of_time_where_it_was_read_so():
+    by_decades = trace(points={"t": np.geomspace(1e-3, 5, 50)})
+    scales = [
+        Result(outcome(traces=(own,))).plot()["field-u"].axes[0].get_yscale() for own in (trace(), by_decades)
+    ]
+    assert scales == ["linear", "log"]

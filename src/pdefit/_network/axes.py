@@ -19,9 +19,8 @@ class Axis:
     origin: float = 0.0
     gap: float | None = None
     waves: tuple[float, ...] = ()  # angular frequencies, each of which adds its cosine and sine as features
-    circle: tuple[
-        float, ...
-    ] = ()  # the ends of the periodic axis that it is a part of, and whose features it keeps
+    # The ends of the periodic axis that it is a part of, and whose features it keeps.
+    circle: tuple[float, ...] = ()
 
     def _stretched(self, x: ArrayLike) -> Array:
         x = np.asarray(x, float)

@@ -28,9 +28,8 @@ from .windows import feature_jet
 
 Kind = Literal["data", "equations", "conditions", "links"]
 Known = dict[Expr, Any]
-Networks = Sequence[
-    tuple[Array, Array | None]
-]  # for each of a block's patches, its weights and their linear correction
+# For each of a block's patches, its weights and their linear correction.
+Networks = Sequence[tuple[Array, Array | None]]
 
 
 @dataclass(frozen=True)

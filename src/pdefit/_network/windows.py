@@ -30,9 +30,8 @@ class Frame:
     wedges: tuple[Wedge, ...] = ()  # each gives the network two more features
     parts: tuple[Part, ...] = ()  # the materials, if there are any
     lacking: tuple[tuple[str, ...], ...] = ()  # by state, the coordinates that it lacks, if any does
-    splits: tuple[
-        tuple[float, ...], ...
-    ] = ()  # without materials, where each other axis passes from tile to tile
+    # Without materials, where each other axis passes from tile to tile.
+    splits: tuple[tuple[float, ...], ...] = ()
     linked: bool = True  # False where each patch has readings enough to stand alone
     positive: tuple[bool, ...] = ()  # by state, if any is: whether it is its spread times an exponential
 

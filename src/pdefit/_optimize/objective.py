@@ -70,7 +70,6 @@ class Objective:
     low: Array
     high: Array
     ridge: float = 0.0
-    tilt: Array | float = 0.0  # takes 2 tilt·shared from the cost, which moves the optimum
     devices: Devices = HOST
 
     def residuals(self, point: Point) -> list[Array]:
@@ -79,10 +78,9 @@ class Objective:
     def prior_slope(self, point: Point) -> Point:
         """The gradient of half the cost, less the blocks' part."""
         pulled = self.penalty.T @ (self.penalty @ (point.shared - self.centre))
-        return Point(self.ridge * point.local, pulled - self.tilt)
+        return Point(self.ridge * point.local, pulled)
 
     def cost(self, point: Point, residuals: Sequence[Array]) -> float:
         prior = self.penalty @ (point.shared - self.centre)
         total = sum(r @ r for r in (*residuals, prior)) + self.ridge * np.vdot(point.local, point.local)
-        total -= 2 * (self.tilt * point.shared).sum()
         return float(total) if math.isfinite(total) else np.inf

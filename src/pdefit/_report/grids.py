@@ -33,6 +33,12 @@ def spans_decades(low: float, high: float) -> bool:
     return low > 0 and high > 1000 * low
 
 
+def true_aspect(plane: Domain) -> float | None:
+    """Height over width, if both are lengths and the plane would not be a sliver."""
+    width, height = (high - low for low, high in plane.values())
+    return height / width if set(plane) <= {"x", "y", "z"} and 0.25 < width / height < 4 else None
+
+
 def axis(low: float, high: float, count: int) -> Array:
     points = np.geomspace(low, high, count) if spans_decades(low, high) else np.linspace(low, high, count)
     return np.clip(points, low, high)

@@ -13,21 +13,22 @@ from .._records import Outcome
 from .._units import pretty
 from .escaping import printable
 from .rounding import estimate_cells
+from .traces import Curves
 from .typeset import typeset
 from .wording import estimate_tables, facts, failures, noise_level, verdict
 
 _MOST_ROWS = 2000  # of the table of sensors; result.json has them all
 
 
-def page(outcome: Outcome) -> str:
+def page(outcome: Outcome, curves: Curves) -> str:
     # Matplotlib loads here, so that a notebook's summary does not wait for it.
     from matplotlib import style
 
     with style.context("default"):  # the user's own settings may ask for LaTeX, or for a dark page
-        return _page(outcome)
+        return _page(outcome, curves)
 
 
-def _page(outcome: Outcome) -> str:
+def _page(outcome: Outcome, curves: Curves) -> str:
     from .figures import figures
     from .viewers import base64_text, films, zoomable
 
@@ -40,7 +41,7 @@ def _page(outcome: Outcome) -> str:
             }
             for picture in named.values()
         ]
-        for section, named in figures(outcome).items()
+        for section, named in figures(outcome, curves).items()
     }
     versions = [f"{name} {version(name)}" for name in ("pdefit", "jax", "numpy", "scipy")]
     return _render(
@@ -48,7 +49,7 @@ def _page(outcome: Outcome) -> str:
         outcome,
         pictures=pictures,
         films=films(outcome),
-        zoomable=zoomable(outcome.traces),
+        zoomable=zoomable(outcome.traces, curves),
         sensors=outcome.traces[:_MOST_ROWS],
         software=", ".join([*versions, f"Python {platform.python_version()}"]),
     )

@@ -1,9 +1,14 @@
 """Traces as they are drawn: along what, and with which of their readings."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .._records import Array, Trace
+
+# The fit at close points along a trace, if its own readings are too few to draw it by.
+Curves = Callable[[Trace], tuple[Array, Array] | None]
 
 
 def varying(trace: Trace) -> list[str]:
@@ -21,6 +26,12 @@ def residuals(trace: Trace) -> Array:
     with np.errstate(all="ignore"):
         miss = np.log(trace.values / trace.fitted) if trace.relative else trace.values - trace.fitted
         return miss / (trace.noise or 1.0)
+
+
+def signal_to_noise(trace: Trace) -> float:
+    with np.errstate(all="ignore"):
+        fitted = np.log(trace.fitted) if trace.relative else trace.fitted
+        return float(np.nan_to_num(np.std(fitted) / (trace.noise or 1.0)))
 
 
 def shown(trace: Trace, limit: int) -> NDArray[np.intp]:

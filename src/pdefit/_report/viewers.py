@@ -14,11 +14,12 @@ from .._records import Outcome, Trace
 from .escaping import printable
 from .figures.canvas import COLOURS, evenly, limits
 from .figures.fields import MOST_EXPERIMENTS
-from .grids import grid, region_of
-from .traces import along, shown
+from .grids import grid, region_of, true_aspect
+from .traces import Curves, along, shown, signal_to_noise
 from .wording import state_name
 
 _MOST_READINGS = 200_000  # 17 bytes each on the page
+_MOST_CURVES = 100  # each takes some milliseconds to evaluate
 _FRAMES = 21
 
 
@@ -26,7 +27,7 @@ def base64_text(content: bytes) -> str:
     return base64.b64encode(content).decode("ascii")
 
 
-def zoomable(traces: Sequence[Trace]) -> list[dict[str, Any]]:
+def zoomable(traces: Sequence[Trace], curves: Curves) -> list[dict[str, Any]]:
     """Each trace that follows one coordinate, as float32 differences from its first reading."""
     views = []
     for trace in traces:
@@ -34,8 +35,7 @@ def zoomable(traces: Sequence[Trace]) -> list[dict[str, Any]]:
             rows = shown(trace, max(20, _MOST_READINGS // len(traces)))
             columns = np.stack([trace.points[coordinate][rows], trace.values[rows], trace.fitted[rows]])
             origin = columns[[0, 1, 1], :1]
-            with np.errstate(over="ignore"):
-                packed = (columns - origin).astype("<f4")
+            curve = np.array((len(traces) <= _MOST_CURVES and curves(trace)) or ((), ()))
             kinds = np.where(trace.spikes, 2, trace.held_out)[rows].astype(np.uint8)
             views.append(
                 {
@@ -43,11 +43,18 @@ def zoomable(traces: Sequence[Trace]) -> list[dict[str, Any]]:
                     "along": coordinate,
                     "count": trace.values.size,
                     "origin": origin.ravel().tolist(),
-                    "columns": base64_text(packed.tobytes()),
+                    "columns": _packed(columns - origin),
+                    "curve": _packed(curve - origin[:2]),
+                    "signal": signal_to_noise(trace),
                     "kinds": base64_text(kinds.tobytes()),
                 }
             )
     return views
+
+
+def _packed(values: np.ndarray) -> str:
+    with np.errstate(over="ignore"):
+        return base64_text(values.astype("<f4").tobytes())
 
 
 def films(outcome: Outcome) -> list[dict[str, Any]]:
@@ -66,6 +73,7 @@ def films(outcome: Outcome) -> list[dict[str, Any]]:
                 {
                     "name": state_name(state, experiment),
                     "axes": [(name, *field.domain[name]) for name in (across, up)],
+                    "aspect": true_aspect({name: field.domain[name] for name in (across, up)}) or 1.0,
                     "limits": (low, high),
                     "colours": [to_hex(colour) for colour in colormaps[COLOURS](np.linspace(0, 1, 9))],
                     "frames": [

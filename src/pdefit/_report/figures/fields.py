@@ -1,17 +1,17 @@
 """Solutions and unknown functions: curves, maps and slices, by their number of arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, QuadMesh
 
-from ..._records import Array, Band, Field, Labels, Mask, Outcome
+from ..._records import Array, Band, Field, Labels, Mask, Outcome, Trace
 from ..._region import Region
 from ..._units import pretty
 from ..escaping import figure_label
-from ..grids import Domain, coordinates_of, grid, region_for, region_of, spans_decades
+from ..grids import Domain, coordinates_of, grid, region_for, region_of, spans_decades, true_aspect
 from ..wording import state_name
 from .canvas import (
     BLUE,
@@ -39,10 +39,11 @@ def field_figures(outcome: Outcome) -> dict[str, Picture]:
     figures, labels = {}, outcome.labels
     for experiment, field in evenly(list(outcome.solutions.items()), MOST_EXPERIMENTS):
         region = region_of(field)
-        at = _points(field.domain if region else _lively(field), region)
+        domain = {**(field.domain if region else _lively(field)), **_by_decades(field, outcome.traces)}
+        at = _points(domain, region)
         for axes in dict.fromkeys(filter(None, coordinates_of(field).values())):
             whole = len(axes) == len(field.domain)
-            own = at if whole else _points({name: field.domain[name] for name in axes}, None)
+            own = at if whole else _points({name: domain[name] for name in axes}, None)
             bands = field.bands(**own) if len(own) == 1 and outcome.kind == "fit" else {}
             joints = materials_at(field, own) if whole else None
             for state, values in field.values(**own).items():
@@ -51,7 +52,7 @@ def field_figures(outcome: Outcome) -> dict[str, Picture]:
                     figures[f"field-{name}"] = _picture(
                         name, labels, own, values, bands.get(state), None, shape, joints=joints
                     )
-                    if len(own) == 2 and "t" in own and _has_surface(field, values):
+                    if len(own) == 2 and "t" in own and _has_surface(domain, values):
                         figures[f"surface-{name}"] = _surface(name, labels, own, values)
         if region and len(region.coordinates) == 3:
             figures |= _parts(experiment, field, region, labels)
@@ -110,6 +111,14 @@ def _lively(field: Field) -> Domain:
         low, high = domain[name]
         domain[name] = low, (low + high) / 2
     return domain
+
+
+def _by_decades(field: Field, traces: Sequence[Trace]) -> Domain:
+    """Time from the first reading on, if the readings are spaced by decades. It is then drawn so too."""
+    times = np.concatenate([[], *(trace.points.get("t", []) for trace in traces)])
+    times, (start, end) = times[times > 0], field.domain.get("t", (np.nan, np.nan))
+    crowded = start == 0 and times.size and np.median(times) < 0.1 * end
+    return {"t": (times.min(), end)} if crowded and spans_decades(times.min(), end) else {}
 
 
 def _points(domain: Domain, region: Region | None) -> dict[str, Array]:
@@ -208,14 +217,13 @@ def _map(
     ax.set(xlabel=named(labels, across), ylabel=named(labels, up))
     choose_scale(ax, "x", x)
     choose_scale(ax, "y", y)
-    if {across, up} <= {"x", "y", "z"} and 0.25 < np.ptp(x) / np.ptp(y) < 4:
-        ax.set_box_aspect(np.ptp(y) / np.ptp(x))
+    ax.set_box_aspect(true_aspect({across: (x[0], x[-1]), up: (y[0], y[-1])}))
     return mesh
 
 
-def _has_surface(field: Field, values: Array) -> bool:
+def _has_surface(domain: Domain, values: Array) -> bool:
     """Matplotlib's 3-D axes draw neither gaps nor logarithmic scales well."""
-    return bool(np.isfinite(values).all()) and not any(spans_decades(*ends) for ends in field.domain.values())
+    return bool(np.isfinite(values).all()) and not any(spans_decades(*ends) for ends in domain.values())
 
 
 def _surface(name: str, labels: Labels, at: Mapping[str, Array], values: Array) -> Picture:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from ..._records import Array, Labels, Trace
 from ..escaping import figure_label
-from ..traces import along, residuals, shown, varying
+from ..traces import Curves, along, residuals, shown, varying
 from .canvas import (
     BLUE,
     GREY,
@@ -29,7 +29,7 @@ _MOST_DOTS = 3000  # in one panel; more only overprint
 _MOST_CELLS = 150
 
 
-def sensor_figures(traces: Sequence[Trace], labels: Labels) -> dict[str, Picture]:
+def sensor_figures(traces: Sequence[Trace], labels: Labels, curves: Curves) -> dict[str, Picture]:
     traces = [trace for trace in traces if trace.values.size]
     # A sensor with nothing to plot along would be one dot, so all such share a panel.
     still = [trace for trace in traces if not varying(trace)]
@@ -39,7 +39,7 @@ def sensor_figures(traces: Sequence[Trace], labels: Labels) -> dict[str, Picture
     figure, axes = panels(min(len(groups), _MOST_PANELS), "The readings and the fit, sensor by sensor")
     for ax, group in zip(axes, evenly(groups, _MOST_PANELS), strict=True):
         if coordinate := along(group[0]):
-            _series(ax, group[0], coordinate, labels)
+            _series(ax, group[0], coordinate, labels, curves)
         else:
             _parity(ax, group, labels)
         heading(ax, figure_label(_title(group[0], labels)) if len(group) == 1 else f"{len(group)} sensors")
@@ -73,11 +73,11 @@ def _title(trace: Trace, labels: Labels) -> str:
     )
 
 
-def _series(ax: Axes, trace: Trace, coordinate: str, labels: Labels) -> None:
+def _series(ax: Axes, trace: Trace, coordinate: str, labels: Labels, curves: Curves) -> None:
     rows = shown(trace, _MOST_DOTS)
     points = trace.points[coordinate][rows]
     _dots(ax, [trace], [rows], points, trace.values[rows])
-    ax.plot(points, trace.fitted[rows], color=BLUE, lw=1.3, label="fit")
+    ax.plot(*curves(trace) or (points, trace.fitted[rows]), color=BLUE, lw=1.3, label="fit")
     ax.set(xlabel=named(labels, coordinate), ylabel=named(labels, trace.reads, _quantity(trace, labels)))
     choose_scale(ax, "x", points)
     if trace.relative:

@@ -17,14 +17,18 @@ if (zoom) {
   const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   let trace, low, high, dragFrom;
 
-  function choose() {
-    const { origin, columns, kinds, ...rest } = traces[select.selectedIndex];
-    const packed = new Float32Array(bytes(columns).buffer);
-    const size = packed.length / 3;
-    const [x, y, fit] = origin.map((start, n) =>
+  function unpacked(text, origin) {
+    const packed = new Float32Array(bytes(text).buffer);
+    const size = packed.length / origin.length;
+    return origin.map((start, n) =>
       Float64Array.from(packed.subarray(n * size, (n + 1) * size), (value) => value + start));
-    trace = { ...rest, x, y, fit, kinds: bytes(kinds) };
-    [low, high] = [x[0], x[size - 1]];
+  }
+
+  function choose() {
+    const { origin, columns, curve, kinds, ...rest } = traces[select.selectedIndex];
+    const [x, y, fit] = unpacked(columns, origin);
+    trace = { ...rest, x, y, line: curve ? unpacked(curve, origin.slice(0, 2)) : [x, fit], kinds: bytes(kinds) };
+    [low, high] = [x[0], x.at(-1)];
     draw();
   }
 
@@ -41,8 +45,10 @@ if (zoom) {
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const rows = [...trace.x.keys()].filter((n) => trace.x[n] >= low && trace.x[n] <= high);
-    const heights = rows.flatMap((n) => [trace.y[n], trace.fit[n]]).filter(Number.isFinite);
+    const within = (x) => [...x.keys()].filter((n) => x[n] >= low && x[n] <= high);
+    const [lineX, lineY] = trace.line;
+    const [rows, line] = [within(trace.x), within(lineX)];
+    const heights = [...rows.map((n) => trace.y[n]), ...line.map((n) => lineY[n])].filter(Number.isFinite);
     let [bottom, top] = [heights.reduce((a, b) => Math.min(a, b)), heights.reduce((a, b) => Math.max(a, b))];
     const padding = 0.05 * (top - bottom || Math.abs(top) || 1);
     [bottom, top] = [bottom - padding, top + padding];
@@ -65,7 +71,7 @@ if (zoom) {
     }
     Object.assign(pen, { strokeStyle: "#0072b2", lineWidth: 1.5, fillStyle: "#0072b222" });
     pen.beginPath();
-    for (const n of rows) pen.lineTo(across(trace.x[n]), up(trace.fit[n]));
+    for (const n of line) pen.lineTo(across(lineX[n]), up(lineY[n]));
     pen.stroke();
     if (dragTo !== undefined) pen.fillRect(across(dragFrom), 0, across(dragTo) - across(dragFrom), floor);
     const [part, whole] = [rows.length, trace.count].map((count) => count.toLocaleString("en"));
@@ -94,6 +100,7 @@ if (zoom) {
   select.onchange = zoom.querySelector("button").onclick = choose;
   addEventListener("resize", () => draw());
   for (const { name } of traces) select.add(new Option(name));
+  select.selectedIndex = traces.reduce((best, own, n) => (own.signal > traces[best].signal ? n : best), 0);
   zoom.hidden = false;
   choose();
 }
