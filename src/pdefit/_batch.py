@@ -72,7 +72,7 @@ def fit_each(
 
 
 def named_sources(sources: Any) -> dict[str, Any]:
-    """A file is named by its path, and readings in memory by their place in the sequence."""
+    """The sources by name: a file by its path, and readings in memory by their place in the sequence."""
     if isinstance(sources, Mapping):
         pairs = [(str(name), source) for name, source in sources.items()]
     elif is_path(sources) or (hasattr(sources, "__iter__") and not hasattr(sources, "columns")):
@@ -100,7 +100,7 @@ def _within(source: Any) -> list[Any]:
 
 
 def _interrupted(entry: Entry) -> bool:
-    """`fit` takes Ctrl-C as meant for itself alone."""
+    """Whether Ctrl-C ended this fit. `fit` catches it, so only the status shows it."""
     return isinstance(entry, Result) and entry.details["status"] == Status.INTERRUPTED
 
 
@@ -112,7 +112,7 @@ def _in_turn(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Entry]]:
 
 
 def _on(executor: Executor, jobs: Mapping[str, Job]) -> Iterator[tuple[str, Entry]]:
-    """After Ctrl-C it still waits for the fits that cannot be cancelled, since those are saved."""
+    """Each fit as it ends. After Ctrl-C it waits for those that cannot be cancelled, which are saved."""
     futures = {executor.submit(_fit_one, *job): name for name, job in jobs.items()}
 
     def cancel() -> None:

@@ -77,22 +77,21 @@ def _table(readings: Planned, noise: float, random: np.random.Generator) -> tupl
     from ._classical.refine import solve_to
     from ._classical.solver import Solver
 
+    probes = [
+        *(Request(own.expr, own.points) for own in lookups),
+        *(Request(*own) for own in layers.values()),
+    ]
     try:
         level, error = solve_to(plan, requests, _AIM, _WORK)
+        if probes:
+            solver = Solver(plan, probes, level.solver.resolution)
+            solver.guess = level.solver.guess
+            found = [own[:, 0] for own in solver.solve(plan.values)[1]]
+            for lookup, asked in zip(lookups, found, strict=False):
+                require_within(run, lookup.name, asked)
+            require_thick(run, dict(zip(layers, found[len(lookups) :], strict=True)))
     except Unsolved as failure:
         raise _failed(f"{failure}{', as where a front leaves the domain' * bool(layers)}") from None
-
-    if lookups or layers:
-        wanted = [
-            *(Request(own.expr, own.points) for own in lookups),
-            *(Request(*own) for own in layers.values()),
-        ]
-        solver = Solver(plan, wanted, level.solver.resolution)
-        solver.guess = level.solver.guess
-        found = [own[:, 0] for own in solver.solve(plan.values)[1]]
-        for lookup, asked in zip(lookups, found, strict=False):
-            require_within(run, lookup.name, asked)
-        require_thick(run, dict(zip(layers, found[len(lookups) :], strict=True)))
     if error > _WORST_ERROR:
         raise _failed(f"its finest solutions still differ by {error:.2%}")
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from .._forward.inputs import is_held, jumps
+from .._forward.quadrature import gauss
 from .._notation import WHERE, Call, Coordinate, Expr, Function, Integral, Power, State, find, subtract
 from .._records import Array
 from .plan import Plan
-from .space import gauss
 
 _ELEMENTS = 8
 _GROWTH = 2.5  # between neighbouring elements, over decades or towards a far field
@@ -68,7 +68,7 @@ def time_stops(plan: Plan) -> tuple[Array, float]:
 
 
 def _between_rests(moves: np.ndarray) -> np.ndarray:
-    """The pieces of each run of a few that a far longer rest follows."""
+    """A mask of the pieces in each short run, of four at most, that a far longer run follows."""
     firsts = np.flatnonzero(np.diff(moves, prepend=~moves[0]))
     lengths = np.diff(firsts, append=len(moves))
     return np.repeat((lengths <= 4) & (30 * lengths < np.append(lengths[1:], 0)), lengths)
@@ -155,9 +155,9 @@ def _resolving(plan: Plan, exprs: Sequence[Expr], coordinate: str, edges: Array)
             local = 2 * (probes - edges[element]) / widths[element] - 1
             series = plan.value(coefficient, {Coordinate(coordinate): inside}) @ to_series.T
             exact = plan.value(coefficient, {Coordinate(coordinate): probes})
-            misses = np.abs(np.sum(legendre.legvander(local, 6) * series[element], axis=1) - exact)
+            errors = np.abs(np.sum(legendre.legvander(local, 6) * series[element], axis=1) - exact)
             rough = np.isin(
-                np.arange(len(widths)), element[misses > 1e-2 * np.ptp(exact) + 1e-12 * np.abs(exact)]
+                np.arange(len(widths)), element[errors > 1e-2 * np.ptp(exact) + 1e-12 * np.abs(exact)]
             )
             rough &= widths > smallest
             # A coefficient that is infinite at an end, like 1/r, is never followed and need not be.

@@ -44,7 +44,7 @@ def _reduced(system: System, q: Array) -> tuple[Array, Array]:
 
 
 def by_modes(system: System, starts: Array, qs: Array, times: Array) -> Array:
-    """[time, variable, variant]. Later variants are neighbours of the first, in pairs, and are linearised.
+    """The solution [time, variable, variant]. Later variants are pairs of linearised neighbours.
 
     It raises LinAlgError where the modes are no sound basis.
     """

@@ -48,7 +48,7 @@ def initial_values(plan: Plan, x: Array) -> dict[State, Array]:
 
 
 class Algebraic:
-    """g = 0 for z, with x held."""
+    """The algebraic equations g(x, z) = 0, to be solved for z at a fixed x."""
 
     def __init__(self, system: System, x: Array, q: Array) -> None:
         self.system, self.q, self._x = system, q, x
@@ -80,7 +80,11 @@ class Algebraic:
         return lambda right: factors.solve((right.T / scale).T), rounding
 
     def solved(self, z: Array, tolerance: float) -> Array | None:
-        """Steps are shortened until the next correction shrinks, a test that no choice of units can upset."""
+        """The variables (x, z) by damped Newton steps from this z, or None if they find no single root.
+
+        A step is shortened until the next correction shrinks: the natural monotonicity test, which is
+        independent of the units.
+        """
         damping = 1.0
         for _ in range(_ITERATIONS):
             v = np.append(self._x, z)
@@ -94,21 +98,21 @@ class Algebraic:
             if size <= 1e-3 * tolerance * scale + noise:
                 # Where rounding alone moves the answer this much, the problem has no single solution.
                 return np.append(self._x, z - step) if noise <= 1e-2 * scale else None
-            left = bound(self._left, solve, z, step)
+            contraction = bound(self._contraction, solve, z, step)
             damping = min(1.0, 4 * damping)
             stride = (
                 _STRIDE * max(np.abs(self._x + self.system.levels).max(), 1.0) if len(self._x) else np.inf
             )
-            if size > stride and not left(1.0) < _STRIDE:
+            if size > stride and not contraction(1.0) < _STRIDE:
                 damping = min(damping, stride / size)
-            while not left(damping) < 1 - damping / 4:
+            while not contraction(damping) < 1 - damping / 4:
                 damping /= 2
                 if damping < 1e-6:
                     return None
             z = z - damping * step
         return None
 
-    def _left(self, solve: Callable[[Array], Array], z: Array, step: Array, share: float) -> float:
+    def _contraction(self, solve: Callable[[Array], Array], z: Array, step: Array, share: float) -> float:
         """The next correction after a share of the step, over the step."""
         after = np.append(self._x, z - share * step)
         return float(np.abs(solve(self.residual(after, self.q))).max() / np.abs(step).max())

@@ -152,7 +152,7 @@ def make_plan(
     curves: Mapping[str, Curve] | None = None,
     lengths: Mapping[str, float] | None = None,
 ) -> Plan:
-    """Arrange a run. InputError says why one cannot be solved. `lengths` serve where no range is finite."""
+    """A run's plan, or InputError to say why it has none. `lengths` serve where no range is finite."""
     model = replace(run.model, conditions=tuple(c for c in run.model.conditions if find(c.expr, State)))
     require_one_axis(model)
     extents = {name: _extent(run, model, name, requests, lengths or {}) for name in model.coordinates}
@@ -315,7 +315,7 @@ def _initial(
 def _stand_ins(
     model: Model, boundary: Sequence[Relation], space: str, extent: tuple[float, float]
 ) -> tuple[tuple[Expr, int], ...]:
-    """At a singular end, such as an axis, the equation itself picks the bounded solution."""
+    """The equations that serve as regularity conditions at a singular end, such as an axis, each with it."""
     paired = orders(model, space)
     needed = 0 if space in model.periodic else sum(n for n, _ in paired.values())
     taken = {(s.name, dict(s.at).get(space)) for c in boundary for s in find(c.expr, State)}

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._forward.quadrature import gauss
+from .._forward.states import count_of
 from .._notation import NOWHERE, Coordinate, Expr, Integral, Number, State
 from .._records import Array
 from .plan import Plan, Request
-from .space import Index, gauss
+from .space import Index
 from .table import Sampler, Table
 
 
@@ -19,12 +21,12 @@ class Reader:
     def __init__(self, request: Request, stored: Mapping[str, int]) -> None:
         """`stored` is the highest order in time that the tables hold of each state."""
         self._expr, self._points, self._stored = *request, stored
-        self._count = max(map(len, request.points.values()), default=1)
+        self._count = count_of(request.points)
         self._samplers: dict[State, Sampler] = {}
         self._integrals: dict[Integral, tuple[Reader, sparse.csr_array]] = {}
 
     def __call__(self, plan: Plan, table: Table) -> Array:
-        """[point, variant]."""
+        """The request's values [point, variant]."""
 
         def leaf(node: State | Integral) -> Array:
             if isinstance(node, Integral):

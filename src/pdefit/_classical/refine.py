@@ -23,6 +23,9 @@ _VOLUMES = 32  # at first
 _REACH = 30.0  # of a far edge at first, over the extent
 _MORE_STEPS = 8  # than the whole solve before, on the way to one output
 _UNIT = Scale(0.0, 1.0)
+# A front that starts at a wall is too stiff to start if its scale is far too small. Before any solve has
+# given the scale, a failure is retried once with this one, and the next round takes the true scale.
+_LARGE = Scale(0.0, 1e6)
 _ROUGH = 3e-2  # the unresolved share of a state at which a solve is only good for finding a mesh
 
 
@@ -56,7 +59,7 @@ def first_resolution(plan: Plan, scales: Mapping[str, Scale] | None = None) -> R
 
 
 def by_volumes(resolution: Resolution) -> Resolution:
-    """For a front that throws collocation out of the range in which the equations hold."""
+    """A finer mesh of finite volumes, for a front at which collocation overshoots out of the valid range."""
     count = len(resolution.edges) - 1
     return replace(
         resolution, edges=split(resolution.edges, np.full(count, max(-(-_VOLUMES // count), 2))), points=1
@@ -79,8 +82,7 @@ def resolved(
         except Unsolved as failure:
             _log.debug("%d elements: %s", len(edges) - 1, failure)
             if plan.born and plan.lumped and all(resolution.scales[name] == _UNIT for name in plan.states):
-                # A front's scale is not yet known, and one too small makes its start too stiff.
-                larger = dict.fromkeys(plan.lumped, Scale(0.0, 1e6))
+                larger = dict.fromkeys(plan.lumped, _LARGE)
                 resolution = replace(resolution, scales={**resolution.scales, **larger})
                 continue
             if not (plan.space and plan.time) or resolution.points == 1 or plan.has_fronts:
@@ -116,7 +118,7 @@ def resolved(
 
 
 def finer(level: Level, values: Array, budget: Budget) -> Level:
-    """Everything gets finer, the far edge too, so that no error is common to both solves."""
+    """The next solve: finer in mesh, order, time steps and far edge, so that the two share no error."""
     solver, scales = level.solver, _scales(level.table)
     plan, was = replace(solver.plan, values=values), solver.resolution
     edges, points, roughness = was.edges, was.points, _roughness(level.table)
@@ -176,7 +178,7 @@ def solve_to(
 ) -> tuple[Level, float]:
     """A solve and its relative error, which misses the aim only when refining ends.
 
-    It is `content` with an error once one solve takes that much work.
+    `content` is a looser (error, work): that error will do once one solve takes more than that work.
     """
     shares, budget, count = np.arange(1, 65), Budget(work), len(requests)
     probes = {
@@ -207,6 +209,6 @@ def _anywhere(node: Expr) -> Expr | None:
 
 
 def _difference(values: Array, previous: Array, elsewhere: Array) -> float:
-    """Over the values' spread. A sensor at a node has none, so the expression elsewhere sets a floor."""
+    """The RMS change over the values' spread. At a node there is none, so `elsewhere` sets a floor."""
     scale = max(np.std(values), 1e-2 * np.std(elsewhere), 1e-5 * np.abs(elsewhere).max(), 1e-300)
     return float(np.sqrt(np.mean((values - previous) ** 2)) / scale)

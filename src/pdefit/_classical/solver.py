@@ -22,6 +22,7 @@ from .._notation import (
     multiply,
 )
 from .._records import Array
+from .compiled import BUILDING
 from .mesh import time_stops
 from .modes import by_modes, has_modes
 from .newton import Algebraic, initial_values
@@ -29,7 +30,6 @@ from .plan import Plan, Request, Unsolved
 from .reader import Reader
 from .space import Space
 from .stepping import Stepper
-from .symbolic import BUILDING
 from .system import Scale, System
 from .table import Grid, Table, dense_grid, grid_through
 
@@ -146,7 +146,7 @@ class Solver:
         return np.concatenate(parts), work
 
     def _straight_where_born(self, start: Array, qs: Array) -> Array:
-        """A layer of no thickness is steady between its edges. Any other start would hurl its front."""
+        """The start, made linear across each layer of no thickness. Any other gives a front a huge speed."""
         system, space, plan = self.system, self.space, self.plan
         coefficients = system.coefficients(self._consistent(start, qs)[None])[:, 0]
         coefficients = np.pad(coefficients, ((0, system.depth - len(coefficients)), (0, 0), (0, 0)))
@@ -200,7 +200,7 @@ class Solver:
         )
 
     def _consistent(self, start: Array, qs: Array) -> Array:
-        """With z solved for."""
+        """Consistent initial values: the start with the algebraic variables z solved for."""
         algebraic = Algebraic(self.system, start[: self.system.marched, 0], qs[:, 0])
         solved = algebraic.solved(start[self.system.marched :, 0], self.resolution.tolerance)
         if solved is None:
@@ -209,7 +209,7 @@ class Solver:
 
     @cached_property
     def _stepper(self) -> Stepper:
-        """Scaled for the plan's own values, so that no solve depends on those before it."""
+        """The integrator, scaled for the plan's own values so that no solve depends on those before it."""
         system, plan = self.system, self.plan
         try:
             v = self._initial(replace(plan, values=plan.values[:, None]))[:, 0]
@@ -225,7 +225,7 @@ class Solver:
             )
 
     def _steady(self, plan: Plan) -> tuple[Array, float]:
-        """From the coarser solution if there is one, or from plain shapes."""
+        """The steady variables and the work, by Newton's method from the first guess that converges."""
         system, space = self.system, self.space
         qs = system.parameters(plan.values)
         algebraic = Algebraic(system, np.zeros(0), qs[:, 0])
@@ -256,7 +256,7 @@ class Solver:
 
     @cached_property
     def _straightening(self) -> System:
-        """For nearly the simplest polynomials that meet the conditions, even flux conditions."""
+        """A linear system whose solution, a first guess, meets the conditions and is nearly a polynomial."""
         plan, length = self.plan, np.ptp(self.space.edges)
         equations: list[Expr] = [
             add(State(name, (plan.space,) * order), multiply(Number(-1e-2 / length**order), State(name)))
@@ -269,7 +269,7 @@ class Solver:
 
 
 def _thinnest(plan: Plan, scales: Mapping[str, Scale]) -> float:
-    """Its square over that of a layer's thickness is the error that it causes."""
+    """The floor on a moving layer's thickness. The relative error it causes is (floor / thickness)²."""
 
     def leaf(node: Expr) -> float:
         return sum(scales[node.name]) if isinstance(node, State) else plan.period[1]
@@ -283,7 +283,7 @@ def sensitivities(variants: Array) -> Array:
 
 
 def _wanted_times(plan: Plan, requests: Sequence[Request], stored: Mapping[str, int]) -> Array | None:
-    """None where a request needs the solution between any given times."""
+    """The times at which the requests read the solution, or None if they need a dense grid."""
     times = [np.zeros(0)]
     for expr, points in requests:
         places = fixed_at(expr, plan.time)

@@ -7,15 +7,11 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
+from .._forward.quadrature import gauss, quadrature
 from .._records import Array
 
 Index = NDArray[np.intp]
 EVERYWHERE = (-np.inf, np.inf)
-
-
-@cache
-def gauss(count: int) -> tuple[Array, Array]:
-    return legendre.leggauss(count)
 
 
 @cache
@@ -58,7 +54,7 @@ class Space:
         return quadrature(self.edges, count)
 
     def columns(self, name: str) -> Index:
-        """[element, term]."""
+        """The indices [element, term] of a state's coefficients."""
         return np.arange(self.size)[self.slices[name]].reshape(-1, self.terms[name])
 
     def gauss_columns(self, name: str) -> Index:
@@ -102,10 +98,3 @@ class Space:
         """The size of each element's last two Legendre terms, the largest over the rows."""
         series = coefficients[:, self.columns(name)] @ _to_series(self.points, self.terms[name]).T
         return np.abs(series[..., -2:]).max(axis=(0, 2))
-
-
-def quadrature(edges: Array, count: int) -> tuple[Array, Array]:
-    """Gauss points and weights, `count` in each element."""
-    nodes, weights = gauss(count)
-    half = np.diff(edges)[:, None] / 2
-    return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()

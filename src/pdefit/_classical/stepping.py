@@ -9,8 +9,8 @@ import casadi as ca
 import numpy as np
 
 from .._records import Array
+from .compiled import BUILDING, Compiled, silenced_stderr
 from .plan import Unsolved
-from .symbolic import BUILDING, Compiled, hushed
 from .system import System
 
 _RADAU_COST = 50  # of a step, in steps of the others
@@ -18,7 +18,7 @@ _MOST_STEPS = 1500, 30_000  # at a tolerance of 1e-4: to get going, and over the
 
 
 class Stepper:
-    """Each stretch of time between two switches has its own integrator, and they share their functions."""
+    """Integrates a system in time, with one CasADi integrator for each stretch between two switches."""
 
     def __init__(
         self, system: System, rows: Array, tolerance: float, patience: float, longest: float, most: float
@@ -88,7 +88,7 @@ class Stepper:
     def advance(self, v: Array, q: Array, times: Array) -> tuple[Array, int]:
         """[time, variable], and the number of steps."""
         count, times = self.system.marched, self.system.clock(times)
-        with hushed():
+        with silenced_stderr():
             (x, z, *_), statistics = self._integrator(v, times, 0).with_statistics(
                 x0=v[:count], z0=v[count:], p=q
             )
@@ -100,7 +100,7 @@ class Stepper:
         count, directions, own = self.system.marched, dq.shape[1], self.system.clock(times)
         seeds = {"fwd_x0": dv[:count].T, "fwd_z0": dv[count:].T, "fwd_p": dq.T}
         try:
-            with hushed():
+            with silenced_stderr():
                 x, z, *_ = self._integrator(v, own, directions)(x0=v[:count], z0=v[count:], p=q, **seeds)
         except Unsolved:
             # At a steep front, Newton's method may fail on the sensitivities alone.

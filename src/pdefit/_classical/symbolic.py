@@ -1,13 +1,9 @@
-"""Expressions as CasADi graphs, and calls of those graphs with NumPy arrays."""
+"""Expressions as CasADi graphs."""
 
-import io
 import math
 import operator
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import reduce
-from threading import Lock, RLock
 from typing import Any
 
 import casadi as ca
@@ -16,8 +12,7 @@ from scipy import sparse
 
 from .._forward.splines import Spline
 from .._notation import WHERE, Call, Expr, Function, Number, Parameter, Power, Product, Sum
-from .._records import Array
-from .plan import Plan, Unsolved
+from .plan import Plan
 
 _BUILT_IN: dict[str, Callable[..., Any]] = {
     **{name: getattr(ca, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "erf")},
@@ -30,7 +25,7 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
 
 
 def graph(plan: Plan, expr: Expr, unknowns: Any, known: dict[Expr, Any]) -> Any:
-    """`known` holds the coordinates, states and integrals, and collects every node on the way."""
+    """The expression's graph. `known` holds its coordinates, states and integrals, and gains every node."""
     layout = plan.unknowns
 
     def of(node: Expr) -> Any:
@@ -100,56 +95,3 @@ def constant(matrix: sparse.sparray) -> ca.DM:
     own = sparse.csc_array(matrix)
     own.sum_duplicates()
     return ca.DM(ca.Sparsity(*own.shape, own.indptr.tolist(), own.indices.tolist()), own.data.tolist())
-
-
-# CasADi evaluates safely on several threads, but building graphs side by side has corrupted the heap.
-BUILDING = RLock()
-
-
-class Compiled:
-    """A CasADi function of flat arrays. It may be called from several threads at once."""
-
-    def __init__(self, function: ca.Function) -> None:
-        self.function: Any = function
-        self._inputs = {name: n for n, name in enumerate(function.name_in())}
-        self._sizes = [function.nnz_out(n) for n in range(function.n_out())]
-
-    def __call__(self, **inputs: Array) -> list[Array]:
-        return self.with_statistics(**inputs)[0]
-
-    def with_statistics(self, **inputs: Array) -> tuple[list[Array], Callable[[], dict[str, Any]]]:
-        # CasADi's own conversion of arrays takes longer than solving a small ODE.
-        with BUILDING:
-            buffer, evaluate = self.function.buffer()
-        arrays = {self._inputs[name]: np.array(value, float).ravel() for name, value in inputs.items()}
-        outputs = [np.empty(size) for size in self._sizes]
-        for setter, given in ((buffer.set_arg, arrays.items()), (buffer.set_res, enumerate(outputs))):
-            for index, array in given:
-                if array.size:
-                    setter(index, array.data)
-        try:
-            evaluate()
-        except (RuntimeError, SystemError) as error:
-            if "KeyboardInterrupt" in str(error):  # CasADi turns Ctrl-C into an error of its own
-                raise KeyboardInterrupt from None
-            raise Unsolved("a step failed") from None
-        if buffer.ret():
-            raise Unsolved("a step failed")
-        return outputs, buffer.stats
-
-
-_hushed: list[Any] = []
-_hushing = Lock()
-
-
-@contextmanager
-def hushed() -> Iterator[None]:
-    """IDAS reports each failure on standard error, and a search meets many. Threads share one redirection."""
-    with _hushing:
-        _hushed.append(sys.stderr)
-        sys.stderr = io.StringIO()
-    try:
-        yield
-    finally:
-        with _hushing:
-            sys.stderr = _hushed.pop()

@@ -9,6 +9,7 @@ import casadi as ca
 import numpy as np
 from scipy import sparse
 
+from .._forward.quadrature import quadrature
 from .._notation import (
     THINNEST,
     ZERO,
@@ -29,9 +30,10 @@ from .._notation import (
     subtract,
 )
 from .._records import Array
+from .compiled import BUILDING, Compiled
 from .plan import Plan
-from .space import Index, Space, quadrature
-from .symbolic import BUILDING, Compiled, constant, graph
+from .space import Index, Space
+from .symbolic import constant, graph
 
 _FIRST, _BEND = 1e-11, 0.02  # of the period: between these, a clock may run by factors
 
@@ -61,8 +63,8 @@ class System:
         self.explicit = rates is not None
         self._lay_out(scales)
         # Nominal seconds for a time step. Powers and built-in functions cost more than all else.
-        dear = {node for expr in exprs for node in find(expr, Expr) if isinstance(node, Call | Power)}
-        self.step_work = 2e-6 + self.size * (4e-7 if plan.space else 2e-7) * (1 + len(dear) / 30)
+        costly = {node for expr in exprs for node in find(expr, Expr) if isinstance(node, Call | Power)}
+        self.step_work = 2e-6 + self.size * (4e-7 if plan.space else 2e-7) * (1 + len(costly) / 30)
 
         # A vectorised graph suits a mesh or a table, and a scalar one an ODE.
         functions = {function for expr in exprs for function in find(expr, Function)} - set(plan.held)
@@ -264,7 +266,7 @@ class System:
 
 
 def _is_single(plan: Plan, equation: Expr) -> bool:
-    """Whether it is a lumped state's."""
+    """Whether the equation is a lumped state's, and so one row for the whole mesh."""
     return bool(plan.lumped) and not free_coordinates(equation, (plan.space,))
 
 

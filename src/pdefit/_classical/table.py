@@ -88,7 +88,10 @@ class Table:
         stored: int = 0,
         layer: Sequence[float] = EVERYWHERE,
     ) -> "Sampler":
-        """For a state's derivative of these orders in space and time, of which `stored` are in the table."""
+        """A function from coefficients to a state's derivative [point, variant] at x and t.
+
+        `orders` are those in space and time. The table itself holds `stored` of those in time.
+        """
         columns, basis = self.space.basis(name, orders[0], x, layer)
         rows, weights = self.grid.weights(t, orders[1] - stored)
 

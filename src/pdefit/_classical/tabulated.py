@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._forward.states import count_of
 from .._records import Array
 from .space import EVERYWHERE, Space
 from .table import Grid, Table
@@ -51,7 +52,7 @@ class Tabulated:
         self, table: Table, points: Mapping[str, Array], by: tuple[str, ...], material: int | None
     ) -> Array:
         """[state, point, variant]."""
-        count = len(next(iter(points.values())))
+        count = count_of(points)
         x, t = (points.get(name, np.zeros(count)) for name in self.axes)
         if self.periodic:
             low, high = self.domain[self.axes[0]]

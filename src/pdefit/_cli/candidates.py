@@ -39,7 +39,7 @@ def stated_candidates(
     conditions: Sequence[str],
     values: Sequence[str],
 ) -> dict[str, Problem]:
-    """By name: each problem file's, or else each equation's own text."""
+    """The problems to compare, each named by its file or, with -e, by its equation."""
     require_files(sources, equations)
     names = list(equations or map(str, sources))
     if twice := [name for name in names if names.count(name) > 1]:

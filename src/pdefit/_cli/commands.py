@@ -16,7 +16,7 @@ _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".dat": ",", ".tsv": "\t"}
 
 
 def _examples(*lines: str) -> str:
-    """The leading mark stops Typer from wrapping the lines."""
+    """The examples that end a command's help. The leading mark stops Typer from wrapping the lines."""
     return "\b\nExample:" + "".join(f"\n  pdefit {line}" for line in lines)
 
 

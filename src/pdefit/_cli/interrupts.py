@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def interruptible(request: Callable[[], None]) -> Iterator[Callable[[], None]]:
-    """Gives a call, after which the first Ctrl-C makes the request. Any other acts as before."""
+    """Yields `arm`. Once that is called, the first Ctrl-C calls `request`; any other acts as before."""
     before, armed = signal.getsignal(signal.SIGINT), False
 
     def handle(*_: object) -> None:

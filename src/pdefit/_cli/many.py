@@ -33,7 +33,7 @@ def _stopped() -> bool:
 
 
 class _Pool(ProcessPoolExecutor):
-    """Its workers are born deaf to Ctrl-C, which a terminal sends to them too."""
+    """A pool whose workers start with Ctrl-C ignored, which a terminal sends to them too."""
 
     def submit(self, *arguments: Any, **keywords: Any) -> Any:
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -84,7 +84,7 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def checkpoint_place(problem: Problem, named: str | None, directory: Path | None) -> str | None:
-    """The option's, else the problem file's, else in the output directory."""
+    """Where to checkpoint: as the option says, else as the problem file does, else the output directory."""
     return named or problem.settings.checkpoint or (os.path.join(directory, "") if directory else None)
 
 
@@ -111,7 +111,7 @@ def show_prediction(found: "Prediction") -> None:
 
 
 def csv_text(columns: Any, separator: str = ",") -> str:
-    """From a table or a dict, without pandas, which takes as long to import as `predict` to run."""
+    """A table or a dict as CSV, written without pandas, whose import takes as long as `predict` runs."""
 
     def cells(column: np.ndarray) -> list[Any]:
         if column.dtype == object:

@@ -58,7 +58,7 @@ def stated_problem(
     conditions: Sequence[str],
     values: Sequence[str],
 ) -> Problem:
-    """From a problem file or, where equations are given, from a data file."""
+    """The problem from a problem file or, where equations are given, from a data file."""
     given = assignments(values)
     if equations:
         if data or source.suffix.lower() == ".toml":
@@ -95,7 +95,7 @@ def _problem_file(path: Path) -> Problem:
 
 
 def declared_unknowns(texts: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Each -u holds one unknown, or several with commas between."""
+    """The [unknowns] table from the -u options, each of which may list several with commas."""
     parts = [part for text in texts for part in re.split(r",(?![^()]*\))", text)]
     return dict(_unknown(part) for part in parts if part.strip())
 
@@ -117,7 +117,7 @@ def _unknown(text: str) -> tuple[str, dict[str, Any]]:
 
 @contextmanager
 def naming_the_options() -> Iterator[None]:
-    """The library's remedy for an undeclared name speaks of a problem file, which -e does without."""
+    """Add -u and --set to the remedy for an undeclared name, which speaks only of a problem file."""
     try:
         yield
     except InputError as error:

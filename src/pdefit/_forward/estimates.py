@@ -23,7 +23,7 @@ class Estimates:
 
     @classmethod
     def of(cls, run: Run, unknowns: Unknowns, values: Array, changes: Array) -> "Estimates":
-        """From those of all experiments."""
+        """This run's part of the unknowns of all experiments."""
         own, entries = unknowns.among(run.model.unknowns)
         return cls(own, values[entries], changes[entries])
 
@@ -36,7 +36,7 @@ class Estimates:
         )
 
     def declared_as(self, declared: Mapping[str, Unknown]) -> "Estimates":
-        """Those that a model still declares, with its bounds, which are not saved here."""
+        """The estimates that a model still declares, with its bounds, which are not saved here."""
         own, entries = self.unknowns.among(declared)
         own = replace(own, declared={name: declared[name] for name in own.declared})
         return Estimates(own, self.values[entries], self.changes[entries])

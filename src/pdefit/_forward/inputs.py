@@ -15,7 +15,7 @@ _PULSE = 1e-8  # of the duration: an impulse is so brief a pulse, which both sol
 
 
 def interpolants(run: Run) -> dict[str, Any]:
-    """Each takes points and the order of a derivative.
+    """A piecewise polynomial for each input and table, called with points and the order of a derivative.
 
     Between jumps an input is smooth and never overshoots, unless it is to run straight.
     """
@@ -58,7 +58,7 @@ def _pieces(coefficients: Array, breakpoints: Array) -> Any:
 
 
 def _levels(changes: Array, values: Array) -> Any:
-    """The first value up to the first change, and so on."""
+    """A step function, which has `values[n]` up to `changes[n]` and the last value after them."""
     real = np.flatnonzero(np.diff(values))
     inner = np.nextafter(changes[real], np.inf)
     reach = 1 + np.abs(inner).max(initial=0.0)

@@ -46,7 +46,7 @@ class Journal:
             raise OutOfTime
 
     def require_time_for(self, readings: int) -> None:
-        """A fit that is out of time still makes a first estimate, unless that would overrun by far."""
+        """Refuse a first estimate from so many readings if time is up and it would overrun by far."""
         needed = POLICY.reading_seconds * readings
         if self._is_late() and needed > max(self.max_seconds or 0, POLICY.confirming):
             raise InputError(

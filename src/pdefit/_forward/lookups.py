@@ -13,32 +13,41 @@ from .._records import Array
 from .._region.parts import locate
 from .motion import require_thick, thicknesses
 from .observations import Observations
+from .states import count_of
 
 
 def require_within_tables(observations: Observations, residual: Callable[[Observations], Array]) -> None:
-    """`residual` gives model less reading, for any readings."""
-    runs = [replace(run, series=tuple(table_arguments(run))) for run in observations.runs]
-    if (asked := Observations(runs)).count:
-        values, spans = residual(asked), iter(asked.spans)
-        for run in runs:
-            for series in run.series:
-                require_within(run, series.name, values[next(spans)])
+    """Refuse a solution beyond a table's range. `residual` gives model less reading, for any readings."""
+    for run, values in _probed(observations, table_arguments, residual):
+        for series, asked in zip(run.series, values, strict=True):
+            require_within(run, series.name, asked)
 
 
 def require_fronts_inside(observations: Observations, residual: Callable[[Observations], Array]) -> None:
-    layers = [thicknesses(run) for run in observations.runs]
-    runs = [
-        replace(run, series=tuple(_zeros("", *request) for request in own.values()))
-        for run, own in zip(observations.runs, layers, strict=True)
-    ]
-    if (asked := Observations(runs)).count:
+    """Refuse a solution in which the two ends of a layer cross."""
+
+    def probes(run: Run) -> Iterator[Series]:
+        return (_zeros("", *request) for request in thicknesses(run).values())
+
+    for run, values in _probed(observations, probes, residual):
+        require_thick(run, dict(zip(thicknesses(run), values, strict=True)))
+
+
+def _probed(
+    observations: Observations,
+    probes: Callable[[Run], Iterator[Series]],
+    residual: Callable[[Observations], Array],
+) -> Iterator[tuple[Run, list[Array]]]:
+    """Each run with `probes`, readings of zero, in place of its own; and the model's values at each."""
+    asked = Observations([replace(run, series=tuple(probes(run))) for run in observations.runs])
+    if asked.count:
         values, spans = residual(asked), iter(asked.spans)
-        for run, own in zip(runs, layers, strict=True):
-            require_thick(run, {n: values[next(spans)] for n in own})
+        for run in asked.runs:
+            yield run, [values[next(spans)] for _ in run.series]
 
 
 def require_within(run: Run, name: str, asked: Array) -> None:
-    """With room for the solver's own error, and for a start that lies at the very end."""
+    """Refuse arguments beyond a table's range, with some slack for the solver's own error."""
     low, high = run.tables[name][0][[0, -1]]
     beyond = np.maximum(low - asked, asked - high)
     if beyond.max() > POLICY.noisy * (high - low):
@@ -62,11 +71,11 @@ def table_arguments(run: Run) -> Iterator[Series]:
 
 
 def _zeros(name: str, expr: Expr, points: dict[str, Array]) -> Series:
-    return Series(name, name, name, expr, {}, points, np.zeros(max(map(len, points.values()), default=1)))
+    return Series(name, name, name, expr, {}, points, np.zeros(count_of(points)))
 
 
 def grid_of(run: Run, material: int | None = None) -> dict[str, Array]:
-    """A grid, without the first moments, in which a solver may overshoot."""
+    """Grid points over the domain or one material. The start is left out: a solver may overshoot there."""
     names = run.model.coordinates
     count = round((POLICY.neighbours * POLICY.samples) ** (1 / len(names)))
     ends = np.nan_to_num([run.domain[name] for name in names], posinf=1.0, neginf=-1.0)

@@ -12,7 +12,7 @@ from .._policy import POLICY
 from .._readings import Run
 from .._records import ROUNDING, TINY, Array, Mask
 from .inputs import interpolants
-from .states import States
+from .states import States, count_of
 from .unknowns import Unknowns
 
 # Of the duration. Straight lines between these follow a front that grows as sqrt(t) to six digits.
@@ -23,7 +23,7 @@ _STEP = 1e-6  # of a layer, for the slope of a state
 
 @dataclass(frozen=True)
 class Motion:
-    """An end at infinity is kept as one a unit beyond its neighbour, which it follows."""
+    """The paths of the layers' ends. An end at infinity follows its neighbour, one unit beyond it."""
 
     axis: str
     reference: Array  # [end]
@@ -33,8 +33,8 @@ class Motion:
     changes: Array  # [end, sparse time, direction], along the directions of the states' own changes
 
     def at(self, points: Mapping[str, Array]) -> Array:
-        """[end, point]."""
-        t = points.get("t", np.zeros(len(next(iter(points.values())))))
+        """[end, point]: where each end lies at each point's time."""
+        t = points.get("t", np.zeros(count_of(points)))
         return np.array([np.interp(t, self.times, own) for own in self.ends])
 
     def extent(self, inner: tuple[float, float]) -> tuple[float, float]:
@@ -71,7 +71,7 @@ class Motion:
         return self._placed(points, *self._layers(points)[:2])
 
     def deviations(self, states: States, points: Mapping[str, Array]) -> Array:
-        """At a true position, a state also changes as the ends carry it past."""
+        """[state, point]: standard deviations at physical points, with those that the ends' own add."""
         layer, shares, width = self._layers(points)
         step = np.where(shares < 1 / 2, _STEP, -_STEP)
         here, near = (self._placed(points, layer, own) for own in (shares, shares + step))
@@ -96,7 +96,10 @@ _ARRAYS = "reference", "times", "ends", "changes"
 def motion_of(
     run: Run, states: States, unknowns: Unknowns, values: Array, directions: Array
 ) -> Motion | None:
-    """`directions` [unknown, direction] are the first of those along which the states change."""
+    """The paths of a run's ends, or None where all are known numbers.
+
+    `directions` [unknown, direction] are the first of those along which the states change.
+    """
     if not (layout := run.model.layout) or not layout.mapped:
         return None
     times, curves = _times(run), interpolants(run)
@@ -152,7 +155,7 @@ def thicknesses(run: Run) -> dict[int, tuple[Expr, dict[str, Array]]]:
 
 
 def require_thick(run: Run, found: Mapping[int, Array]) -> None:
-    """`found` are the values of the `thicknesses`."""
+    """Refuse a layer whose thickness turns negative. `found` are the values of the `thicknesses`."""
     reach = max((np.abs(own).max() for own in found.values()), default=0.0)
     for n, own in found.items():
         if run.model.layout and own.min() < -POLICY.noticeable * reach:

@@ -62,7 +62,7 @@ class Observations:
 
     @property
     def uncensored(self) -> "Observations":
-        """With each limit taken as a plain reading."""
+        """The observations with each limit taken as a plain reading."""
         return self.with_each(lambda own: own if own.sides is None else replace(own, sides=None))
 
     def same_as(self, other: "Observations") -> bool:

@@ -26,9 +26,8 @@ class Prediction:
     constraint_sensitivity: Array  # [row, unknown]
     absorbed: float = 0.0  # degrees of freedom that the nuisance directions take from the readings
     error: float = 0.0  # an estimate of the length of the weighted residual's numerical error
-    nuisance: Array | None = (
-        None  # [reading, direction], whose leading singular vectors span those directions
-    )
+    # [reading, direction], whose leading singular vectors span the nuisance directions
+    nuisance: Array | None = None
 
     @cached_property
     def weighted(self) -> Array:
@@ -40,7 +39,7 @@ class Prediction:
 
     @property
     def gradient(self) -> Array:
-        """Of half the cost."""
+        """The gradient of half the cost."""
         return self.weighted @ self.sensitivity + self.constraint_residual @ self.constraint_sensitivity
 
     @cached_property
@@ -61,7 +60,7 @@ class Forward(Protocol):
         """The prediction for any unknowns, or FloatingPointError where there is no finite solution."""
 
     def without(self, groups: Iterable[Mask]) -> Iterator[Prediction]:
-        """At the estimate, with the nuisance directions refitted less each group of readings."""
+        """The prediction at the estimate with each group of readings left out, and the nuisance refitted."""
 
     def effects(self, changes: Sequence[Change]) -> Array:
         """[reading, change]: the slope of the weighted residual by each multiple, at the estimate."""

@@ -33,7 +33,8 @@ from .._region.parts import locate
 from .estimates import Estimates
 from .inputs import events, interpolants
 from .lookups import require_within
-from .scans import gauss_panels, scan_points, searched
+from .quadrature import quadrature
+from .scans import PANEL_NODES, scan_points, searched
 from .states import Points, States, chunks, count_of, require_inside
 
 _STEP = 1e-4  # of an unknown's size, for a slope
@@ -58,7 +59,7 @@ class Response:
         return max(self.states.directions, self.estimates.changes.shape[1])
 
     def varied(self, mix: Array) -> "Response":
-        """To first order, with the estimate put first."""
+        """The response of the estimate, then of a linearised variant for each column of `mix`."""
         mix, own = np.pad(mix, ((0, 0), (1, 0))), self.estimates
         values = own.values[:, None] + own.changes @ mix[: own.changes.shape[1]]
         return replace(self, variants=Variants(mix, values))
@@ -87,7 +88,7 @@ class Response:
 
     @property
     def _numbers(self) -> int:
-        """For each point."""
+        """How many numbers an evaluation holds for each point."""
         width = max(self._values.shape[1], self.states.directions if self.variants else 1)
         return (len(self.run.model.states) + POLICY.neighbours) * width
 
@@ -118,14 +119,14 @@ class Response:
         return found
 
     def _by_material(self, points: Points, inside: Mask) -> Iterator[Mask]:
-        """Layers tell their own points apart, but blocks and shapes do not."""
+        """A mask of the `inside` points for each block or shape. Layers need only one for all."""
         layout, owners = self.run.model.layout, np.zeros(len(inside), int)
         if layout and not layout.tiling.axis and set(layout.parts[0].box) <= set(points):
             owners = locate(layout.parts, points)
         return (inside & (owners == n) for n in np.unique(owners[inside]))
 
     def _outside(self, expr: Expr, points: Points) -> Mask:
-        """Beyond a fixed end it is bad input."""
+        """The points outside a region or beyond a moving edge. One beyond a fixed end is refused."""
         model, outside = self.run.model, np.zeros(count_of(points), bool)
         axis = model.layout.tiling.axis if model.layout and model.layout.mapped else None
         for site in {state.at for state in find(expr, State)}:
@@ -151,7 +152,7 @@ class Response:
         return [self._plain.on_range(end, times)[:, 0] for end in (ends[0], ends[-1])]
 
     def extent(self, name: str) -> tuple[float, float]:
-        """All that a true coordinate ever covers."""
+        """The range that a physical coordinate covers over all times."""
         layout, (low, high) = self.run.model.layout, self.states.domain[name]
         if layout and layout.mapped and layout.tiling.axis == name:
             times = {k: np.linspace(*v, POLICY.samples) for k, v in self.states.domain.items() if k == "t"}
@@ -210,7 +211,7 @@ class Response:
             return np.broadcast_to(value(expr), (count, self._values.shape[1]))
 
     def _state(self, node: State, points: Points, places: Mapping[str, Array], count: int) -> Array:
-        """[state, point, variant]: all the states, as that one is taken."""
+        """[state, point, variant]: every state, with the derivative and position of `node`."""
         states, material = self.states, None if lacks(node) else material_of(node.at)
         at = {**points, **{name: own[:, 0] for name, own in places.items()}}
         at = {
@@ -257,7 +258,7 @@ class Response:
             if node.moving
             else self._scan(node, node.low, node.high, points)
         )
-        nodes, weights = gauss_panels(edges)
+        nodes, weights = quadrature(edges, PANEL_NODES)
         sums = []
         for own in chunks(points, len(nodes) * self._values.shape[1]):
             origin = own[node.coordinate] if node.moving else np.zeros(count_of(own))

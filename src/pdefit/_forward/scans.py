@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 
 from .._notation import Expr, Integral, Search, find
 from .._records import Array
@@ -15,7 +14,7 @@ _SAMPLES = 100_000  # of all points and nested scans together
 _FEWEST, _MOST = 16, 16_384  # along one coordinate; the most follow some hundreds of cycles
 _ZOOM, _ZOOMS = 17, 5  # each narrows a bracket eightfold or more
 _NEAR = np.geomspace(1e-8, 1, 40)  # of the range, to each side of a crossing
-_GAUSS = 3
+PANEL_NODES = 3  # of Gauss's rule, between two points of a scan
 
 
 def _depth(node: Expr) -> int:
@@ -24,21 +23,19 @@ def _depth(node: Expr) -> int:
 
 
 def scan_points(node: Search | Integral, low: float, high: float, events: Array, points: int) -> Array:
-    """Even ones, and more just after the start and each event, where a solution is at its fastest."""
+    """Even points over the range, and more just after the start and each event, where change is fast."""
     count = np.clip((_SAMPLES / points) ** (1 / _depth(node)), _FEWEST, _MOST)
-    count = int(count / (_GAUSS if isinstance(node, Integral) else 1))
+    count = int(count / (PANEL_NODES if isinstance(node, Integral) else 1))
     starts = np.append(low, events[(low < events) & (events < high)])
     after = starts[:, None] + (high - low) * np.geomspace(1e-6, 1, max(count // 4 // len(starts), 4))
     return np.unique(np.clip([*np.linspace(low, high, count), *starts, *after.ravel()], low, high))
 
 
-def gauss_panels(edges: Array) -> tuple[Array, Array]:
-    (nodes, weights), half = leggauss(_GAUSS), np.diff(edges)[:, None] / 2
-    return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
-
-
 def searched(kind: str, places: Array, plain: Along, varied: Along) -> Array:
-    """[point, variant], from rising `places`. The estimate is searched, and its variants are read near it."""
+    """[point, variant]: the highest value, the lowest or the first zero, from a scan of rising `places`.
+
+    Only the estimate, `plain`, is searched. Its variants are read near the place found.
+    """
     rows, span = np.arange(len(places)), (places[:, :1], places[:, -1:])
     for _ in range(_ZOOMS):
         values = plain(places)

@@ -14,7 +14,7 @@ from .._region.parts import locate, pack_parts, unpack_parts
 from .arguments import flat_points
 from .estimates import Estimates, Setup
 from .motion import Motion, motion_of
-from .states import SavedStates, chunks, deviations, require_inside
+from .states import SavedStates, chunks, count_of, deviations, require_inside
 from .unknowns import Unknowns
 
 
@@ -48,7 +48,7 @@ class Solution:
         return cls(states, lacking, parts, motion_of(run, states, unknowns, values, directions), kept)
 
     def ingredients(self) -> tuple[SavedStates, Estimates, Setup]:
-        """What a new question is answered from."""
+        """The states, estimates and setup from which expressions, forecasts and scenarios are computed."""
         if not self._kept:
             raise InputError(
                 "This fit was saved by pdefit 0.1.0, which kept too little for expressions, forecasts, "
@@ -63,12 +63,12 @@ class Solution:
 
     @property
     def unmapped(self) -> "Solution":
-        """On the solver's coordinates, in which no end moves."""
+        """The solution on the solver's coordinates, in which no end moves."""
         return Solution(self._states, self._lacking, self._parts)
 
     @property
     def coordinates(self) -> dict[str, tuple[str, ...]]:
-        """Of each state."""
+        """The coordinates that each state depends on."""
         return {n: tuple(c for c in self.domain if c not in self._lacking.get(n, ())) for n in self.names}
 
     @property
@@ -84,9 +84,7 @@ class Solution:
     def _outside(self, points: Mapping[str, Array]) -> Mask:
         if self._motion:
             return self._motion.outside(points)
-        return (
-            ~self.region.contains(points) if self.region else np.zeros(len(next(iter(points.values()))), bool)
-        )
+        return ~self.region.contains(points) if self.region else np.zeros(count_of(points), bool)
 
     @property
     def names(self) -> tuple[str, ...]:

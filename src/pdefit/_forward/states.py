@@ -15,7 +15,7 @@ Points = Mapping[str, Array]
 
 
 class States(Protocol):
-    """On the solver's own coordinates, in which no end moves."""
+    """The states on the solver's own coordinates, in which no end moves."""
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]: ...
@@ -45,12 +45,12 @@ class SavedStates(States, Protocol):
 
 
 def count_of(points: Points) -> int:
-    """No coordinate at all is one point."""
+    """The number of points, which is one where there is no coordinate."""
     return max(map(len, points.values()), default=1)
 
 
 def chunks(points: Points, numbers: int) -> Iterator[dict[str, Array]]:
-    """At least one, each small enough to hold so many `numbers` for each point."""
+    """The points in one or more parts, each small enough to hold so many `numbers` for each point."""
     size = max(MOST_NUMBERS // max(numbers, 1), 1)
     for first in range(0, max(count_of(points), 1), size):
         yield {name: own[first : first + size] for name, own in points.items()}
@@ -72,7 +72,7 @@ def require_inside(name: str, places: Array, low: float, high: float) -> None:
 
 
 def is_forecast(domain: Mapping[str, tuple[float, float]], periodic: Collection[str], until: float) -> bool:
-    """Whether that lies past the end of time, or of an ODE's only coordinate."""
+    """Whether `until` lies past the end of time, or of an ODE's only coordinate."""
     *space, time = domain
     begin, end = domain[time]
     return (time == "t" or not space) and time not in periodic and until > end + ROUNDING * (end - begin) / 2

@@ -30,7 +30,7 @@ def same_model(observations: Observations, one: Values, other: Values, tolerance
 
 
 def _sampled(expr: Expr, observations: Observations, values: Values) -> Array:
-    """At random points, with arbitrary functions for the states and inputs."""
+    """The expression at random points, with arbitrary functions for the states and inputs."""
     rng, domain, known = np.random.default_rng(0), observations.runs[0].domain, dict[Expr, Any]()
 
     def leaf(node: Expr) -> Any:
@@ -47,7 +47,7 @@ def _sampled(expr: Expr, observations: Observations, values: Values) -> Array:
 
 
 def symmetries(observations: Observations) -> Iterator[Symmetry]:
-    """Changes of one or two signs, and swaps."""
+    """The changes of one or two signs, and the swaps of two unknowns, that leave the model as it is."""
     declared = observations.declared
     values = dict(
         zip(declared, np.random.default_rng(0).uniform(1 / 2, 1, len(declared)).tolist(), strict=True)
@@ -81,7 +81,7 @@ def images(observations: Observations, changes: list[Symmetry], values: Values) 
 
 
 def positive_where_free(observations: Observations, changes: list[Symmetry]) -> Observations:
-    """With a bound at zero on each unknown whose sign nothing else chooses."""
+    """The observations with a bound at zero on each unknown whose sign nothing else chooses."""
     declared, bounded = observations.declared, {}
     for change in changes:
         own = [declared[name] for name, (_, sign) in change.items() if sign < 0]

@@ -39,7 +39,7 @@ class Unknowns:
         return spans
 
     def among(self, names: Collection[str]) -> tuple["Unknowns", np.ndarray]:
-        """Those of these names, and where their entries lie."""
+        """The layout of these names alone, and the indices of their entries in this one."""
         own = [name for name in names if name in self.declared]
         splines = {name: self.splines[name] for name in own if name in self.splines}
         entries = [self.constants[name] for name in own if name not in splines]

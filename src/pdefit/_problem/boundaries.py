@@ -90,7 +90,7 @@ def _states(expr: Expr) -> set[str]:
 
 
 def _refuse_overlaps(conditions: Sequence[Relation]) -> None:
-    """A value and a flux may both be known in one place, but not two values or two fluxes."""
+    """Refuse two values, or two fluxes, of a state on one part of the boundary. One of each is fine."""
 
     def subject(relation: Relation) -> tuple[object, ...]:
         states = find(relation.expr, State)

@@ -1,7 +1,7 @@
 """Whether the conditions determine one solution, counted from the orders of the derivatives."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -98,6 +98,11 @@ def orders(model: Model, coordinate: str) -> dict[str, tuple[int, Relation]]:
     }
 
 
+def highest_orders(model: Model, coordinates: Iterable[str]) -> dict[str, tuple[int, Relation]]:
+    """The `orders` along whichever of these coordinates has the largest sum of them."""
+    return max((orders(model, name) for name in coordinates), key=lambda own: sum(n for n, _ in own.values()))
+
+
 def is_singular(equation: Relation, coordinate: str, place: float) -> bool:
     """Whether the equation divides by zero or loses its highest derivative there, as on the axis r = 0."""
 
@@ -188,12 +193,10 @@ def _missing_along(model: Model, coordinate: str, ends: tuple[float, float]) -> 
 
 
 def _missing_on_boundary(model: Model) -> list[str]:
-    """Every point of a region's boundary needs half as many conditions as the order of the system."""
+    """Phrases for what a region's boundary lacks. Each point needs half the system's order of conditions."""
     if not (region := model.region):
         return []
-    paired = max(
-        (orders(model, name) for name in region.coordinates), key=lambda own: sum(n for n, _ in own.values())
-    )
+    paired = highest_orders(model, region.coordinates)
     order = {name: n for name, (n, _) in paired.items() if n}
     held = [
         (c.patch.mask, {state.name for state in find(c.expr, State)})

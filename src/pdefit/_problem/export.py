@@ -45,5 +45,5 @@ def _default(field: dataclasses.Field[Any]) -> Any:
 
 
 def _source(file: Any) -> str:
-    """A saved fit is shared, so it names neither the user's folders nor the readings themselves."""
+    """A file's bare name, or the type of readings in memory. A saved fit is shared, so it says no more."""
     return Path(file).name if isinstance(file, str | PathLike) else f"({type(file).__name__} in memory)"

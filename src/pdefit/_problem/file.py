@@ -78,7 +78,7 @@ def toml_entries(path: Path) -> dict[str, Any]:
 
 
 def _remedy(text: str, complaint: str) -> str:
-    """Names the faults that are hard to see in a line: pasted typography, and a Windows path."""
+    """Advice for a TOML error. It names pasted typography and a Windows path, which are hard to see."""
     if place := re.search(r"line (\d+), column (\d+)", complaint):
         line = text.split("\n")[int(place[1]) - 1]
         character = line[int(place[2]) - 1 :][:1]
@@ -93,7 +93,7 @@ def _remedy(text: str, complaint: str) -> str:
 
 
 def _refuse_misplaced(entries: Mapping[str, Any], path: Path) -> None:
-    """TOML puts a key into the section above it, which surprises most people once."""
+    """Refuse a top-level key written below a [section], which TOML puts into that section."""
     for section, table in entries.items():
         for key in ("equations", "conditions", "periodic", "states"):
             if isinstance(table, dict) and isinstance(table.get(key), list):

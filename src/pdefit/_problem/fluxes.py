@@ -34,7 +34,7 @@ class Flux(NamedTuple):
 
 
 def flux_of(text: str, state: str, scope: Scope, axes: Sequence[str]) -> Flux | None:
-    """None if the equation has no derivative of the state along those axes."""
+    """A state's flux in an equation, or None if that has no derivative of it along those axes."""
     expr, held = divergences(text, scope)
     parts = [
         (partial(expr, stand_in), own) for stand_in, own in held.items() if find(add(*own.values()), State)

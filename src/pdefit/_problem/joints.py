@@ -36,7 +36,7 @@ from .._notation import (
 )
 from .._region import Patch
 from .._region.parts import Side
-from .completeness import orders
+from .completeness import highest_orders
 from .fluxes import Flux, flux_of
 from .layout import Layout, Position
 from .materials import same_place
@@ -53,7 +53,10 @@ class _Joint(NamedTuple):
 
 
 def laid_out(model: Model, seen: Collection[float] = ()) -> Model:
-    """`seen` are the true positions of the readings along the layers."""
+    """The model on fixed coordinates, with each relation once per material and the interface conditions.
+
+    `seen` are the true positions of the readings along the layers.
+    """
     if not model.layout:
         return model
     layout = Layout.of(model.layout.tiling, seen)
@@ -88,7 +91,7 @@ def laid_out(model: Model, seen: Collection[float] = ()) -> Model:
 
 
 def _copies(relation: Relation, layout: Layout, counted: bool) -> Iterator[Relation]:
-    """One for each material in which the relation holds."""
+    """A copy of the relation for each material in which it holds."""
     named, count = set(layout.parts[0].box), len(layout.parts)
     place = dict(relation.positions[0]) if len(relation.positions) == 1 else {}
     spread = bool(named & set(relation.free))
@@ -122,7 +125,7 @@ def _reaches(layout: Layout, home: int, place: Position) -> bool:
 
 
 def _refuse_two_values(relation: Relation, layout: Layout) -> None:
-    """A flux is the same on both sides of a joint, but a density need not be."""
+    """Refuse a material's value taken at a joint, unless it is part of a flux, which both sides share."""
 
     def unsided(node: State | ByMaterial) -> bool:
         at = dict(node.at)
@@ -145,7 +148,7 @@ def _on_range(layout: Layout, position: Mapping[str, Expr]) -> Position:
 
 
 def _factor(layout: Layout, expr: Expr, home: int) -> Expr:
-    """What keeps a relation finite as a layer thins."""
+    """The factor that keeps a relation finite as a moving layer's thickness goes to zero."""
     highest: dict[int, int] = {}
     for state in find(expr, State):
         n = home if (tag := material_of(state.at)) is None else tag
@@ -184,11 +187,10 @@ def _joints(layout: Layout) -> Iterator[_Joint]:
 
 
 def _fluxes(model: Model, layout: Layout) -> dict[str, Flux]:
-    """Of each state that a derivative carries across the joints."""
+    """The flux of each state that a derivative carries across the joints."""
     axes, found = list(layout.parts[0].box), {}
     if len(layout.parts) > 1:
-        paired = max((orders(model, name) for name in axes), key=lambda own: sum(n for n, _ in own.values()))
-        for name, (_, equation) in paired.items():
+        for name, (_, equation) in highest_orders(model, axes).items():
             if name not in model.lumped and (flux := flux_of(equation.text, name, model.scope, axes)):
                 found[name] = flux
     return found
@@ -202,7 +204,7 @@ def _conductivity(layout: Layout, name: str, flux: Flux, n: int) -> Expr:
 def _continuity(
     model: Model, layout: Layout, joint: _Joint, name: str, flux: Flux, given: list[Relation]
 ) -> Iterator[Relation]:
-    """Of the flux and of the state, unless one of the conditions `given` at the joint takes its place."""
+    """The interface conditions on a state's flux and value, less those that `given` ones replace."""
     across = add(*(multiply(component, flux.components[axis]) for axis, component in joint.normal.items()))
     fluxes = [_at_joint(layout, joint, across, n) for n in joint[:2]]
     way = f"{name} from {layout.parts[joint.first].name} to {layout.parts[joint.second].name}"
@@ -244,7 +246,7 @@ def _contact(model: Model, layout: Layout, joint: _Joint, name: str, flux: Expr)
 
 
 def _replaced(condition: Relation, name: str) -> str | None:
-    """A jump of a state's value replaces its continuity, and any other condition on it that of its flux."""
+    """Which continuity of a state a condition replaces: "value" for its jump, else "flux" or None."""
     states = [state for state in find(condition.expr, State) if not lacks(state)]
     if not states or max(states, key=lambda state: len(state.by)).name != name:
         return None
@@ -275,7 +277,7 @@ def _born(model: Model, layout: Layout) -> frozenset[int]:
 
 
 def _between_neighbours(model: Model, layout: Layout) -> dict[str, Unknown]:
-    """An unknown end lies between the known ones."""
+    """The unknowns that are ends of layers, bounded by the known ends on either side."""
     bounded = {}
     for k, end in enumerate(layout.tiling.ends):
         if found := lone_unknown(end):

@@ -59,7 +59,7 @@ class Layout:
 
     @classmethod
     def of(cls, tiling: Tiling, seen: Collection[float]) -> "Layout":
-        """Known ends keep their places, and the others are spaced between them or over those `seen`."""
+        """The layout whose known ends keep their places. The others are spaced between, or over `seen`."""
         if not tiling.axis:
             return cls(tiling)
         known = {n: end.value for n, end in enumerate(tiling.ends) if isinstance(end, Number)}
@@ -86,13 +86,13 @@ class Layout:
 
     @property
     def widths(self) -> list[Expr]:
-        """Of each layer between finite ends."""
+        """Each layer's thickness, or one where an end is at infinity."""
         pairs = itertools.pairwise(self.tiling.ends)
         return [subtract(high, low) if self._is_finite(n) else ONE for n, (low, high) in enumerate(pairs)]
 
     @property
     def unknown_widths(self) -> dict[int, Expr]:
-        """By layer, those that are not numbers."""
+        """The `widths` that are not numbers, by layer."""
         return {n: own for n, own in enumerate(self.widths) if not isinstance(own, Number)}
 
     def _is_finite(self, n: int) -> bool:
@@ -242,7 +242,7 @@ class Layout:
         return range(first, min((k for k, value in known if value > high), default=len(self.parts)))
 
     def _holder(self, position: Position, side: Expr | None, home: int | None) -> int:
-        """Among blocks or shapes."""
+        """The index of the block or shape that holds a position."""
         box = self.parts[home or 0].box
         fixed = {name: place for name, place in position.items() if name in box}
         if side is not None:

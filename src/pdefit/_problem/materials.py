@@ -54,7 +54,7 @@ class Tiling:
 
     @property
     def extent(self) -> dict[str, tuple[float, float]]:
-        """As far as it is known."""
+        """The range of each coordinate that the materials tile. An unknown end counts as infinite."""
         if self.axis:
             first, last = self.ends[0], self.ends[-1]
             return {self.axis: (getattr(first, "value", -math.inf), getattr(last, "value", math.inf))}
@@ -77,7 +77,7 @@ def _where(name: str) -> str:
 
 
 def ranges_of(materials: Mapping[str, Mapping[str, Any]]) -> dict[str, Ranges]:
-    """A pair is a range, and all else is a value."""
+    """Each material's ranges by coordinate: those of its entries that are pairs."""
     return {
         name: check.domain({k: v for k, v in own.items() if isinstance(v, list | tuple)}, f"{_where(name)}:")
         for name, own in materials.items()
@@ -158,7 +158,7 @@ def _tiled(
     ranges: Mapping[str, Mapping[str, tuple[Expr, Expr]]],
     region: "RegionTable | None",
 ) -> Tiling:
-    """`ranges` are by material and coordinate."""
+    """The materials as layers, blocks or parts of a region. `ranges` are by material and coordinate."""
     axes = list({axis: None for own in ranges.values() for axis in own})
     for name, own in materials.items():
         if "shape" in own and not region:
@@ -237,7 +237,7 @@ def _in_region(name: str, shape: Any, box: Mapping[str, tuple[float, float]], re
 
 
 def _blocks(boxes: Mapping[str, Mapping[str, tuple[float, float]]], axes: Sequence[str]) -> list[Part]:
-    """A coordinate that a material leaves out has the extent that the others give it."""
+    """The materials as blocks that tile a box. One that leaves out a coordinate spans all of it."""
     cuts = {axis: np.unique([box[axis] for box in boxes.values() if axis in box]) for axis in axes}
     parts = [
         Part(name, {axis: box.get(axis, (float(own[0]), float(own[-1]))) for axis, own in cuts.items()})
@@ -257,7 +257,7 @@ def _blocks(boxes: Mapping[str, Mapping[str, tuple[float, float]]], axes: Sequen
 def contacts_of(
     contacts: Sequence[Contact], materials: Sequence[str], fields: Sequence[str]
 ) -> dict[tuple[str, str, str], Contact]:
-    """By state and pair of materials. `fields` are the states that cross joints."""
+    """The contacts by state and pair of materials. `fields` are the states that cross joints."""
     found: dict[tuple[str, str, str], Contact] = {}
     for n, contact in enumerate(contacts, 1):
         where, (first, second) = f"[[contacts]] entry {n}", contact.between

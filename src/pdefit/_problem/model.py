@@ -152,7 +152,7 @@ class Model:
 
 
 def _placed(expr: Expr, space: Sequence[str]) -> Expr:
-    """As in a condition, the position in `-k*T_x(x=0)` is that of `k` too."""
+    """The expression with each term taken where its states are: in `-k*T_x(x=0)`, `k` is at x = 0 too."""
 
     def rule(node: Expr) -> Expr | None:
         position = {}
@@ -191,7 +191,7 @@ def lone_unknown(expr: Expr) -> tuple[str, float] | None:
 
 
 def plain_names(text: str) -> str:
-    """People also write a boundary's name as u("hole") and u(plate.left)."""
+    """The text with boundaries as plain names: u("hole") as u(hole), u(plate.left) as u(plate_left)."""
     return re.sub(r"(?<![\w.])([^\W\d]\w*)\.(?=\w)", r"\1_", re.sub("[\"']", "", text))
 
 
@@ -244,5 +244,5 @@ def given_value(expr: Expr) -> tuple[State, Expr] | None:
 
 
 def constrains(relation: Relation) -> bool:
-    """False for a condition that only pinned a function which has since been given."""
+    """Whether it holds a state, function or unknown. One that pinned a function, now given, does not."""
     return any(find(relation.expr, kind) for kind in (State, Function, Parameter))

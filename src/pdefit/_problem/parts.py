@@ -125,7 +125,7 @@ class Column:
 
 
 def _names_column(sigma: Any) -> bool:
-    """A text such as `0.1/sqrt(12)` is a number."""
+    """Whether sigma is a column's name, and not a number such as `0.1/sqrt(12)`."""
     try:
         if isinstance(sigma, str):
             parse_number(sigma)

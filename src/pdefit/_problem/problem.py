@@ -49,7 +49,7 @@ _USUAL_COORDINATES = ("x", "y", "z", "r", "t")
 
 
 class _Named(NamedTuple):
-    """Of one experiment."""
+    """The names and the conditions of one experiment."""
 
     declared: Mapping[str, str]  # each name's role
     coordinates: tuple[str, ...]
@@ -159,7 +159,7 @@ class Problem:
 
     @cached_property
     def names(self) -> Names:
-        """As they are before any number is converted."""
+        """The names of all experiments, found without converting any number."""
         runs = dict.fromkeys([*(entry.experiment or "" for entry in self.data), *self.experiments] or [""])
         found = [self._named(run) for run in runs]
         declared = {
@@ -169,7 +169,7 @@ class Problem:
         return Names(declared, found[0].coordinates, found[0].states, inputs)
 
     def unit_of(self, name: str) -> str | None:
-        """That in which an unknown is given and reported, if one is stated."""
+        """The unit in which an unknown is given and reported, if one is stated."""
         return self.unknowns[name].unit or self.units.get(name)
 
     def amount_of(self, name: str, value: Any) -> float:
@@ -182,7 +182,7 @@ class Problem:
         return check.number(value, where)
 
     def derived_in(self, model: Model, domain: Mapping[str, tuple[float, float]]) -> dict[str, Expr]:
-        """Each in the unit in which it is reported."""
+        """Each derived value's expression, in the unit in which it is reported."""
         found = {}
         for name, text in self.derived.items():
             expr = model.question(text, domain, self.derived)
@@ -279,7 +279,7 @@ class Problem:
         )
 
     def model(self, experiment: str) -> Model:
-        """Any experiment's, in the working units."""
+        """The model of any experiment by name, in the working units."""
         working = self.working
         own = working.experiments.get(experiment, Experiment())
         domain = check.domain({**working.domain, **own.domain}, "[domain]")

@@ -19,7 +19,7 @@ Visit = Callable[[Any, str, str], Any]
 
 @dataclass(frozen=True)
 class Names:
-    """Of all experiments."""
+    """The names that any of a problem's experiments uses."""
 
     declared: Collection[str]
     coordinates: Sequence[str]
@@ -97,7 +97,7 @@ def _unconverted(value: Any, name: str, where: str) -> Any:
 
 
 def _quantity(problem: "Problem", names: Names, value: Any, name: str) -> tuple[float, str] | None:
-    """A bare constant may have its unit in [units]."""
+    """A value's number and unit, from its text or, for a bare constant, from [units]; else None."""
     if isinstance(value, int | float) and name in problem.units and name not in names.measured:
         return value, problem.units[name]
     return split_quantity(value)
@@ -149,7 +149,10 @@ def _resistance(contact: int) -> str:
 
 
 def analysed(problem: "Problem", names: Names, headers: Sequence[tuple[str, Measure, str]] = ()) -> Analysis:
-    """`headers` are what columns read, in which unit, and where. Without [units] they are all that counts."""
+    """The dimensional analysis of a problem.
+
+    `headers` are what columns read, in which unit, and where. Without [units] they are all that counts.
+    """
     allowed = [*names.declared, *names.measured, *problem.derived]
     for name in problem.units:
         if name not in allowed:
@@ -193,7 +196,7 @@ def analysed(problem: "Problem", names: Names, headers: Sequence[tuple[str, Meas
 
 
 def _across_space(problem: "Problem", names: Names, terms: Terms) -> Iterator[Tie]:
-    """What a region, an operator such as lap() and a contact imply."""
+    """The equalities of dimensions that a region, an operator such as lap() and a contact imply."""
     space = [name for name in names.coordinates if name != "t"]
     if problem.region or any(word in text for text in problem.equations for word in ("lap(", "div(")):
         yield from (Tie("; ".join(problem.equations), named(space[0]), named(other)) for other in space[1:])

@@ -23,7 +23,7 @@ def pack(outcome: Outcome) -> bytes:
     numbers: dict[int, str] = {}
 
     def keep(named: Mapping[str, np.ndarray]) -> dict[str, str]:
-        """The archive numbers its arrays, since a user's names may not suit a zip file. Each is kept once."""
+        """Store each array once, and return its key: a number, since a user's name may not suit a zip."""
         keys = {name: numbers.setdefault(id(own), f"a{len(numbers)}") for name, own in named.items()}
         arrays.update(zip(keys.values(), named.values(), strict=True))
         return keys
@@ -105,7 +105,7 @@ def unpack(path: Path) -> Outcome:
 
 
 def _states_of(solver: str) -> Any:
-    """The networks bring JAX, which nothing else should wait for."""
+    """The class that unpacks a solver's states. It is imported late, since the network's brings JAX."""
     if solver == "classical":
         from .._classical.tabulated import Tabulated
 

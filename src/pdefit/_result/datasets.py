@@ -29,7 +29,7 @@ def quantities(solution: Field, at: Mapping[str, ArrayLike], with_bands: bool) -
 
 
 def material_numbers(solution: Any, at: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
-    """By their place in `solution.materials`, if it has any."""
+    """A "material" entry with each point's index in `solution.materials`, if there are any."""
     return {"material": solution.material(**at)} if getattr(solution, "materials", ()) else {}
 
 

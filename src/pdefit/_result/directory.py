@@ -82,12 +82,12 @@ def read(directory: Path) -> Outcome:
 
 
 def _archive_name(summary: dict[str, Any]) -> str:
-    """The digest is of the values, so it survives reformatting and a change of line endings."""
+    """The archive's file name, from a digest of the summary's values, which survives reformatting."""
     return f"fit-{hashlib.sha256(json.dumps(summary, sort_keys=True).encode()).hexdigest()[:12]}.npz"
 
 
 def _summary(path: Path) -> dict[str, Any] | None:
-    """None unless the file is a fit's summary."""
+    """The file's contents, or None unless it is a fit's summary."""
     try:
         summary = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError, RecursionError):

@@ -18,7 +18,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def refusal(path: Path, expected: str) -> InputError:
-    """For a file of the user's that lies where a save would write."""
+    """The error for a file of the user's that lies where a save would write."""
     return InputError(
         f"Saving would replace {path}, which is not {expected}. Move it, or choose another directory."
     )

@@ -109,7 +109,7 @@ def predict(
 
 
 def _reads(read: Any) -> dict[str, str]:
-    """By name, from a table or from texts such as `flux = -k*T_x`."""
+    """The expressions to read by name, from a table or from texts such as `flux = -k*T_x`."""
     if isinstance(read, Mapping):
         return {str(name): checking.text(text, f"read {name}") for name, text in read.items()}
     parts = [(text, *text.partition("=")[::2]) for text in checking.texts(read or (), "read")]

@@ -134,5 +134,5 @@ def load_result(path: Path) -> Result:
 
 
 def outcome_of(result: Result) -> Outcome:
-    """For the package's own use."""
+    """The plain record behind a result, which is not part of the public API."""
     return result._outcome
