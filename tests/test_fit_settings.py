@@ -141,6 +141,13 @@ def test_a_finer_tolerance_is_met_and_the_error_is_reported():
         assert abs(result.params["kappa"].value / 0.01 - 1) < result.numerical_error
 
 
+def test_the_classical_solver_meets_a_tolerance_in_a_forward_solution():
+    x = np.linspace(0, 1, 21)[:, None]
+    result = solve(rod_problem(), {"kappa": KAPPA}, solver="classical", tolerance=1e-6)
+    assert result.valid and result.numerical_error < 1e-6
+    assert relative_error(result.solution(x=x, t=TIMES), rod(x, TIMES)) < 1e-6
+
+
 def test_a_tolerance_beyond_the_effort_is_not_valid():
     result = fit(rod_problem(), rod_readings(), solver="network", tolerance=1e-12, effort=0.02)
     assert "Raise effort" in failed(result)["converged"]

@@ -10,7 +10,7 @@ from scipy.stats import t as student
 
 import pdefit
 from benchmarks.cases import make
-from pdefit import Data, InputError, Problem, fit, solve
+from pdefit import Data, InputError, Problem, fit
 from tests.fitting import (
     KAPPA,
     TIMES,
@@ -20,7 +20,6 @@ from tests.fitting import (
     decay_problem,
     failed,
     readings,
-    relative_error,
     rod,
     rod_problem,
     rod_readings,
@@ -107,12 +106,6 @@ def test_a_classical_fit_is_saved_whole_and_predicts_with_bands(tmp_path):
         result.solution(x=2, t=1)
 
 
-def test_a_forward_solution_by_the_classical_solver():
-    result = solve(rod_problem(), {"kappa": KAPPA}, solver="classical", tolerance=1e-6)
-    assert result.valid and result.numerical_error < 1e-6
-    assert relative_error(result.solution(x=X[:, None], t=TIMES), rod(X[:, None], TIMES)) < 1e-6
-
-
 def test_free_edges_are_beyond_the_classical_solver_and_the_check_says_so():
     problem = rod_problem(conditions=[], domain={}, data=rod_readings(0.01))
     assert confirmation(fit(problem)).startswith("Skipped: no condition is given for u at x = 0.1")
@@ -121,8 +114,9 @@ def test_free_edges_are_beyond_the_classical_solver_and_the_check_says_so():
 
 
 def test_a_network_that_loses_a_small_start_is_not_confirmed_and_is_finished():
-    case = make("logistic")
-    problem = replace(case.problem, conditions=["u(t=0) = 1"], unknowns=["r"], constants={"K": 1e9})
+    # With a source, zero is no solution, so the network does not take the state as an exponential.
+    keys = {"equations": "u_t = r*u*(1 - u/K) + 1e-6", "conditions": ["u(t=0) = 1"], "constants": {"K": 1e9}}
+    problem = replace(make("logistic").problem, unknowns=["r"], **keys)
     alone = fit(problem, solver="network", effort=0.1)
     assert not alone.valid and "would move the estimates" in failed(alone)["confirmed"]
     assert "differs by" in failed(alone)["cross_check"]
@@ -197,6 +191,8 @@ def test_the_solvers_agree_on_a_field_that_settles_early_in_the_record():
     drained = 1 - (2 / modes**2 * np.exp(-np.outer(t, modes**2))).sum(axis=1)
     data = Data({"t": t, "s": drained + 0.003 * white(14)}, columns={"t": "t", "s": "1 - mean(u, x)"})
     conditions = ["u(t=0) = 1", "u(x=0) = 0", "u_x(x=1) = 0"]
-    result = fit(Problem("u_t = c*u_xx", ["c"], conditions=conditions, domain={"x": [0, 1]}, data=data))
+    result = fit(
+        Problem("u_t = c*u_xx", unknowns=["c"], conditions=conditions, domain={"x": [0, 1]}, data=data)
+    )
     assert_covers(result, 0.02, c=1)
     assert "agrees to" in next(check.message for check in result.checks if check.name == "cross_check")
