@@ -16,7 +16,7 @@ from ._readings.experiments import read
 from ._readings.groups import by_column
 from ._records import Outcome, Progress
 from ._result import Result, write_file
-from ._solvers import best_fit, limited_fit
+from ._solvers import best_fit, censored_fit
 from ._statistics.optimum import Fit, Optimum, Rival
 from ._statistics.screening import Screened, screen
 from ._training import Checkpoint
@@ -94,7 +94,7 @@ def _fitted(
     def fit_to(own: Screened) -> Fit:
         return best_fit(own, problem.settings, journal, checkpoint if own is first else None, stages)
 
-    screened, found = limited_fit(first, fit_to, problem.settings, journal)
+    screened, found = censored_fit(first, fit_to, problem.settings, journal)
     values = found.optimum.unknowns.values(found.optimum.values)
     found = replace(
         found, rivals=[*(Rival(own, 0.0) for own in images(observations, changes, values)), *found.rivals]

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from pdefit import Data, InputError, Problem, Unknown
 from pdefit._choosing.evidence import Candidate, common_noise
-from pdefit._choosing.subsets import Parabola
+from pdefit._choosing.subsets import QuadraticModel
 from pdefit._choosing.terms import shortened, without
 from pdefit._policy import POLICY
 from pdefit._readings.experiments import read
@@ -91,16 +91,18 @@ def test_following_the_noise_with_a_free_edge_gains_nothing():
     assert for_a_curve(values, [line, free]) < -POLICY.decisive
 
 
-def parabola(design, values, low=-np.inf):
+def quadratic(design, values, low=-np.inf):
     """The last column is not optional."""
     columns = {name: [n] for n, name in enumerate("abc")}
-    return Parabola.of(columns, design.T @ design, np.array(values), np.full(4, low), np.full(4, np.inf))
+    return QuadraticModel.of(
+        columns, design.T @ design, np.array(values), np.full(4, low), np.full(4, np.inf)
+    )
 
 
 def test_each_set_of_terms_is_foreseen_exactly_even_if_they_are_collinear():
     design = np.column_stack([T, 1e6 * T**2, T + T**2, np.ones(len(T))])
     values = [1.0, 1e-6, 0.0, 2.0]
-    rises = parabola(design, values).rises
+    rises = quadratic(design, values).rises
     assert len(rises) == 8
     for terms, rise in rises.items():
         kept = design[:, [*("abc".index(name) for name in terms), 3]]
@@ -111,7 +113,7 @@ def test_each_set_of_terms_is_foreseen_exactly_even_if_they_are_collinear():
 
 def test_a_set_that_breaks_a_bound_is_not_offered():
     design = np.column_stack([T, -(T**2), T**3, np.ones(len(T))])
-    rises = parabola(design, [1.0, 0.01, 0.01, 0.0], low=0.0).rises
+    rises = quadratic(design, [1.0, 0.01, 0.01, 0.0], low=0.0).rises
     assert frozenset("a") in rises
     assert frozenset("b") not in rises
 

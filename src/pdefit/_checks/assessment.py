@@ -12,7 +12,7 @@ from .._policy import POLICY
 from .._problem import Problem
 from .._readings import Readings
 from .._records import TINY, Array, Estimate, Labels, Mask, Outcome, Trace
-from .._statistics.covariance import confined
+from .._statistics.covariance import regularized
 from .._statistics.identify import identify
 from .._statistics.lack_of_fit import readings_check
 from .._statistics.optimum import Fit, Optimum
@@ -61,7 +61,7 @@ def assess(problem: Problem, screened: Screened, fit: Fit, journal: Journal, rea
         checks += verdict.bound_checks(optimum, params)
         student, covariance = spread.student, spread.covariance
         if found.unfixed:
-            covariance = confined(covariance, POLICY.clearly * np.maximum(np.abs(optimum.values), 1.0))
+            covariance = regularized(covariance, POLICY.clearly * np.maximum(np.abs(optimum.values), 1.0))
         solutions = fit.solutions(student * covariance, student * spread.variance)
         details["noise_redundancy"] = spread.variance / optimum.regression.variance
     else:

@@ -8,6 +8,7 @@ from .._errors import InputError
 from .._forward.response import Response
 from .._forward.solution import Solution
 from .._notation import Expr, Function, State, find
+from .._policy import POLICY
 from .._problem import Problem
 from .._readings import Run
 from .._records import Check, Estimate, Labels
@@ -24,9 +25,9 @@ def derived_values(
     labels: Labels,
     student: float | None,
 ) -> tuple[dict[str, Estimate], list[Check]]:
-    """`student` is the factor on the bands' variance, or None where there are no intervals.
+    """The derived estimates by label, and a warning if any has no value.
 
-    A value that cannot be worked out costs the fit nothing but a warning.
+    `student` is the factor on the bands' variance, or None where there are no intervals.
     """
     exprs = [problem.derived_in(run.model, run.domain) for run in runs] if problem.derived else []
     unfixed, found, causes = not all(own.identifiable for own in params.values()), {}, []
@@ -52,7 +53,8 @@ def derived_values(
     if not (lost := [name for name, own in found.items() if not np.isfinite(own.value)]):
         return found, []
     cause = causes[0] if causes else "It never happens within the record, or lies outside the region."
-    return found, [Check("derived", "warning", False, f"There is no value for {listed(lost[:5])}. {cause}")]
+    message = f"There is no value for {listed(lost[: POLICY.named])}. {cause}"
+    return found, [Check("derived", "warning", False, message)]
 
 
 def _is_local(expr: Expr, run: Run) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._policy import POLICY
 from .._records import Check, Mask, Trace
-from .._statistics.lack_of_fit import percent, rough
+from .._statistics.lack_of_fit import percent, two_digits
 from .._statistics.optimum import Optimum
 from .._statistics.screening import Screened
 from .._statistics.spectrum import Spectrum
@@ -45,7 +45,7 @@ def _suspects(optimum: Optimum, spread: Uncertainty) -> Check:
 
 
 def _dependence(optimum: Optimum, spread: Uncertainty, spectrum: Spectrum) -> Iterator[Check]:
-    """Where it is only likely, it is mentioned if it costs width."""
+    """The check `independent_residuals`. A doubtful dependence is mentioned only if it widens intervals."""
     widening = max(spread.widening[: len(optimum.unknowns.constants)], default=1.0)
     sure, slow = spectrum.white < POLICY.slight, spectrum.slow > (1 - spectrum.white) / 2
     if not sure and widening < POLICY.white:
@@ -59,7 +59,7 @@ def _dependence(optimum: Optimum, spread: Uncertainty, spectrum: Spectrum) -> It
     else:
         message = "The sensors share part of their residuals."
     if widening > 1 + POLICY.lopsided:
-        message += f" The intervals are up to {rough(widening)} times wider for it."
+        message += f" The intervals are up to {two_digits(widening)} times wider for it."
     cause = "slow noise" if slow else "a common disturbance"
     message += f" {worst(optimum)} A missing term or {cause} would do this."
     yield Check("independent_residuals", "warning", False, message)
@@ -70,7 +70,7 @@ def _bias(traces: Sequence[Trace]) -> Check:
     bias = float(np.median(trace.values - trace.fitted))
     message = (
         f"Sensors disagree: '{trace.name}' most, "
-        f"reading {rough(abs(bias))} {'above' if bias > 0 else 'below'} the model. "
+        f"reading {two_digits(abs(bias))} {'above' if bias > 0 else 'below'} the model. "
         "Check its position and calibration; if sensors have offsets of their own, set offsets = true."
     )
     return Check("sensor_bias", "warning", False, message)

@@ -14,7 +14,7 @@ from .verdict import listed
 def rivals_check(
     optimum: Optimum, rivals: Sequence[Rival], params: Mapping[str, Estimate], redundancy: float
 ) -> Check:
-    """`redundancy` is the number of readings that count as one."""
+    """The check `rivals`. `redundancy` is the number of readings that count as one."""
     values = optimum.unknowns.values(optimum.values)
     # An alias needs a finer mesh than the search can pay for, so its excess may be the mesh's.
     close = [own for own in rivals if own.faster or own.excess < POLICY.decisive * redundancy]

@@ -54,12 +54,13 @@ def convergence(fit: Fit, settings: Settings) -> Iterator[Check]:
 
 
 def worst(optimum: Optimum) -> str:
+    """A sentence on where the fit is furthest from the readings."""
     seen = optimum.observations
     return worst_place(seen.series, [optimum.prediction.weighted[span] for span in seen.spans])
 
 
 def identifiability(found: Identified, at_optimum: bool) -> Check:
-    """Away from an optimum that follows the readings, a flat cost says nothing about the experiment."""
+    """The check `identifiable`. It is skipped away from a good optimum, where a flat cost says nothing."""
     if not at_optimum:
         return Check(
             "identifiable", "error", True, "Skipped: no optimum that follows the readings was found."

@@ -1,4 +1,4 @@
-"""RankedCandidate equations in order of evidence, and what may be concluded from that order."""
+"""Candidate equations in order of evidence, and what may be concluded from that order."""
 
 import html
 import json
@@ -135,7 +135,7 @@ def _folder(directory: Path, number: int) -> Path:
 
 
 def _odds(candidate: RankedCandidate) -> str:
-    """Against it, beside the first-ranked. The approximation is worth two digits at most."""
+    """The odds against it beside the first-ranked, as text. The approximation is worth two digits."""
     odds = math.exp(min(-candidate.log_evidence, 20))
     return "more than a million to 1" if odds > 1e6 else f"{float(f'{odds:.2g}'):,.7g} to 1"
 

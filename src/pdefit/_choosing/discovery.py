@@ -1,4 +1,4 @@
-"""Keep the optional terms that the readings support: fit them all, foresee the best set, and refit it."""
+"""Keep the optional terms that the readings support: fit them all, predict the best set, and refit it."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,13 +16,13 @@ from .._readings import Readings
 from .._records import Check, Outcome, Status
 from .._statistics.optimum import Fit, Optimum
 from .evidence import Candidate, CommonNoise, common_noise
-from .subsets import Parabola, Terms
+from .subsets import QuadraticModel, Terms
 from .terms import require_removable, shortened, without
 
 # Judging a fit of many idle terms takes longer than training it, so only the chosen fit is concluded.
 Fitter = Callable[..., tuple[Fit, Callable[[], Outcome]]]
-# To rank sets of terms, the fit of all of them need only follow the readings. Waiting for the idle terms of
-# Fisher-KPP to settle as well took up to twenty times the work, and changed no choice.
+# To rank sets of terms, the fit of all of them need only follow the readings. On Fisher-KPP, settling the
+# idle terms as well takes up to twenty times the work, and changes no choice.
 _ROUGH_STAGES = 4
 _MOST_REFITS = 4
 _MOST_RIVALS = 3
@@ -37,24 +37,27 @@ class _Trial:
     fit: Fit
     conclude: Callable[[], Outcome]
     candidate: Candidate
-    parabola: Parabola
+    quadratic: QuadraticModel
 
-    def foresee(self, noise: CommonNoise) -> dict[Terms, float]:
+    def predicted_costs(self, noise: CommonNoise) -> dict[Terms, float]:
         """The cost of each set of this fit's optional terms."""
-        squares, columns = noise.squares(self.candidate), self.parabola.columns
-        rest = noise.cost(self.candidate) - noise.misfit(squares)
+        squares, columns = noise.squares(self.candidate), self.quadratic.columns
+        rest = noise.cost(self.candidate) - noise.deviance(squares)
         return {
             terms: rest
-            + noise.misfit(squares * (1 + rise))
-            - noise.price * sum(len(own) for name, own in columns.items() if name not in terms)
-            for terms, rise in self.parabola.rises.items()
+            + noise.deviance(squares * (1 + rise))
+            - noise.penalty * sum(len(own) for name, own in columns.items() if name not in terms)
+            for terms, rise in self.quadratic.rises.items()
         }
 
 
 def discover(
     problem: Problem, readings: Readings, journal: Journal, whole: Fitter, brief: Fitter
 ) -> tuple[Outcome, Fit]:
-    """`whole` trains the problem with all its terms to the end, and `brief` does every other fit."""
+    """The outcome and the fit of the best set of terms.
+
+    `whole` trains the problem with all its terms to the end, and `brief` does every other fit.
+    """
     optional = [name for name, unknown in problem.unknowns.items() if unknown.optional]
     require_removable(problem, optional)
     everything, plain = frozenset(optional), problem.settings.noise_model == "plain"
@@ -63,27 +66,22 @@ def discover(
     def attempt(fitter: Fitter, own: Problem, readings: Readings) -> _Trial:
         record = Journal(limit and max(limit - journal.seconds, 1e-9), journal.progress)
         fit, conclude = fitter(own, readings, record)
-        return _Trial(own, fit, conclude, Candidate.of(fit.optimum), _parabola(fit.optimum))
+        return _Trial(own, fit, conclude, Candidate.of(fit.optimum), _quadratic_model(fit.optimum))
 
     latest = attempt(partial(brief, stages=_ROUGH_STAGES), problem, readings)
     rough, sensors = latest.fit.status is Status.STAGE_LIMIT, latest.fit.optimum.sensors
-    trials, impossible = {everything: latest}, set()
+    trials, impossible = {everything: latest}, set[Terms]()
     while True:
         survey = trials[everything]
         noise = common_noise(sensors, [trial.candidate for trial in trials.values()], plain)
         costs = {terms: noise.cost(trial.candidate) for terms, trial in trials.items()}
         kept = min(costs, key=costs.__getitem__)
-        _log.debug("terms %s cost %.1f", sorted(latest.parabola.columns), noise.cost(latest.candidate))
-        foreseen = survey.foresee(noise)
+        _log.debug("terms %s cost %.1f", sorted(latest.quadratic.columns), noise.cost(latest.candidate))
+        foreseen = survey.predicted_costs(noise)
         # The survey's costs are only good to a few units. The best fit knows its own subsets better.
-        predicted_costs = {terms: cost + POLICY.decisive for terms, cost in foreseen.items()} | trials[
-            kept
-        ].foresee(noise)
-        promising = [
-            t
-            for t in predicted_costs
-            if predicted_costs[t] < costs[kept] and t not in trials and t not in impossible
-        ]
+        predicted = {terms: cost + POLICY.decisive for terms, cost in foreseen.items()}
+        predicted |= trials[kept].predicted_costs(noise)
+        promising = [t for t in predicted if predicted[t] < costs[kept] and t not in {*trials, *impossible}]
         done = not promising or len(trials) > _MOST_REFITS
         if latest.fit.status.stopped:
             break
@@ -93,7 +91,7 @@ def discover(
             continue
         if done:
             break
-        terms = min(promising, key=predicted_costs.__getitem__)
+        terms = min(promising, key=predicted.__getitem__)
         try:
             reduced = without(problem, [name for name in optional if name not in terms])
             trials[terms] = latest = attempt(brief, *reduced)
@@ -104,18 +102,18 @@ def discover(
     gaps |= {terms: cost - costs[kept] for terms, cost in costs.items()}
     rivals = sorted((t for t in gaps if gaps[t] < POLICY.decisive and t != kept), key=gaps.__getitem__)
     outcome = _annotated(trials[kept], optional, rivals[:_MOST_RIVALS])
-    doubts = _doubts(survey.fit.status, latest.fit.status, unfinished=bool(promising))
-    return replace(outcome, checks=(*outcome.checks, *doubts)), trials[kept].fit
+    checks = _search_checks(survey.fit.status, latest.fit.status, unfinished=bool(promising))
+    return replace(outcome, checks=(*outcome.checks, *checks)), trials[kept].fit
 
 
-def _parabola(optimum: Optimum) -> Parabola:
+def _quadratic_model(optimum: Optimum) -> QuadraticModel:
     unknowns, fit = optimum.unknowns, optimum.regression
     columns: dict[str, list[int]] = {}
     for label, index in unknowns.constants.items():
         if unknowns.declared[label].optional:
             columns.setdefault(declared_name(label), []).append(index)
     curvature = np.nan_to_num((fit.information + fit.prior) / max(float(fit.residual @ fit.residual), 1e-100))
-    return Parabola.of(columns, curvature, optimum.values, unknowns.low, unknowns.high)
+    return QuadraticModel.of(columns, curvature, optimum.values, unknowns.low, unknowns.high)
 
 
 def _annotated(trial: _Trial, optional: Sequence[str], rivals: Sequence[Terms]) -> Outcome:
@@ -150,7 +148,7 @@ def _change(kept: Sequence[str], dropped: Sequence[str], rival: Terms) -> str:
     return f"with {added} too" if added else f"without {removed}"
 
 
-def _doubts(survey: Status, latest: Status, unfinished: bool) -> Iterator[Check]:
+def _search_checks(survey: Status, latest: Status, unfinished: bool) -> Iterator[Check]:
     if latest.stopped:
         message = "The search among the optional terms was stopped before its end. Run it again for longer."
         yield Check("term_search", "error", False, message)

@@ -17,7 +17,7 @@ from .._statistics.spectrum import Bands, fitted_spectrum
 from .._statistics.student import chi_square_limit
 
 _FINEST = 1e-4  # of the signal; two fits of the same exact readings may differ by this for no reason
-_WOBBLE = 1.3  # fits of the rod with the same free edges absorb from 19 to 27 degrees of freedom
+_ABSORBED_SPREAD = 1.3  # fits of the rod with the same free edges absorb from 19 to 27 degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Candidate:
 
     @classmethod
     def of(cls, optimum: Optimum) -> "Candidate":
-        """A function counts twice, for its level and its variation, so that a constant wins a tie."""
+        """The candidate of a fit. A function counts as two unknowns, so that a constant wins a tie."""
         fit, constants, functions = (
             optimum.regression,
             len(optimum.unknowns.constants),
@@ -45,14 +45,14 @@ class Candidate:
         held = fitted @ np.linalg.lstsq(fit.fitted, fit.weights * finite)[0]
         return cls(finite, fit.used, constants + 2 * functions, absorbed, fitted, held)
 
-    def under(self, weights: Array) -> Array:
+    def refitted_residual(self, weights: Array) -> Array:
         """The weighted residual, had it been fitted with these weights."""
         directions = weights[:, None] * self.fitted
         move = np.linalg.lstsq(directions, weights * (self.residual - self.held))[0]
         return weights * self.residual - directions @ move
 
     def among(self, rows: np.ndarray) -> "Candidate":
-        """For readings in another order. A row of -1 stands for one that this fit did not see."""
+        """The candidate with its readings in the order of `rows`, where -1 is one that it did not see."""
         used, held = self.used[rows] & (rows >= 0), np.broadcast_to(self.held, len(self.used))[rows]
         return replace(self, residual=self.residual[rows], used=used, fitted=self.fitted[rows], held=held)
 
@@ -67,7 +67,7 @@ class CommonNoise:
     freedom: float
     stated: bool  # whether the noise is as the user stated it
     redundancy: float  # readings for each independent one
-    price: float  # of an unknown
+    penalty: float  # of an unknown
     usual_absorbed: float
 
     @property
@@ -75,9 +75,9 @@ class CommonNoise:
         return not self.stated and self.least <= self.numerical
 
     def squares(self, candidate: Candidate) -> float:
-        return float(np.sum(candidate.under(self.weights) ** 2))
+        return float(np.sum(candidate.refitted_residual(self.weights) ** 2))
 
-    def misfit(self, squares: float) -> float:
+    def deviance(self, squares: float) -> float:
         """The part of the cost that is owed to missing the readings by more than the closest fit does."""
         excess = max(abs(squares - self.least) - self.numerical, 0.0)
         if not self.stated:
@@ -89,11 +89,11 @@ class CommonNoise:
         followed = (
             0.0 if self.exact else candidate.absorbed + max(candidate.absorbed - self.usual_absorbed, 0.0)
         )
-        return self.misfit(self.squares(candidate)) + self.price * candidate.unknowns + followed
+        return self.deviance(self.squares(candidate)) + self.penalty * candidate.unknowns + followed
 
 
 def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool = False) -> CommonNoise:
-    """With `plain`, there is one noise level and no correlation."""
+    """The noise model of the closest fit. With `plain`, it has one level and no correlation."""
     used = np.logical_and.reduce([candidate.used for candidate in candidates])
     count = int(used.sum())
 
@@ -110,7 +110,7 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
         )
 
     def scatter(candidate: Candidate) -> tuple[bool, float]:
-        """A fit with next to no freedom left passes through the noise, and says nothing of it."""
+        """A key that is least for the closest fit. One with next to no freedom left comes last."""
         own, squares = levels(candidate), np.empty(sensors.count)
         scaled = ((used * candidate.residual) ** 2 + (_FINEST * sensors.signal) ** 2) / own**2
         for rows in (np.concatenate([s.rows for s in streams]) for streams in sensors.quantities):
@@ -119,7 +119,7 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
 
     closest = min(candidates, key=scatter)
     weights = used / levels(closest)
-    residual = closest.under(weights)
+    residual = closest.refitted_residual(weights)
     least, signal = float(residual @ residual), float(np.sum((weights * sensors.signal) ** 2))
     stated = sensors.stated and least < chi_square_limit(freedom(closest))
 
@@ -136,6 +136,6 @@ def common_noise(sensors: Sensors, candidates: Sequence[Candidate], plain: bool 
         redundancy = 1.0
     # Zellner's prior, wide enough for one unknown to explain the whole signal.
     noise = 1.0 if stated else max(least, numerical) / freedom(closest)
-    price = float(np.log1p(max(signal / noise, count) / redundancy))
-    usual = _WOBBLE * min(candidate.absorbed for candidate in candidates)
-    return CommonNoise(weights, least, numerical, freedom(closest), stated, redundancy, price, usual)
+    penalty = float(np.log1p(max(signal / noise, count) / redundancy))
+    usual = _ABSORBED_SPREAD * min(candidate.absorbed for candidate in candidates)
+    return CommonNoise(weights, least, numerical, freedom(closest), stated, redundancy, penalty, usual)

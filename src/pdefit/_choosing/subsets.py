@@ -14,7 +14,7 @@ _EFFORT = 25_600  # sets kept of each size, times the number of terms squared: a
 
 
 @dataclass(frozen=True)
-class Parabola:
+class QuadraticModel:
     """The sum of squares near a fit's optimum, in the optional unknowns, with all else following them."""
 
     columns: Mapping[str, list[int]]  # of each term: several where each experiment has its own value
@@ -26,7 +26,7 @@ class Parabola:
     @classmethod
     def of(
         cls, columns: Mapping[str, list[int]], curvature: Array, values: Array, low: Array, high: Array
-    ) -> "Parabola":
+    ) -> "QuadraticModel":
         """From arrays over all of a fit's parameters."""
         own = [index for indices in columns.values() for index in indices]
         others = np.setdiff1d(np.arange(len(values)), own)
@@ -42,10 +42,10 @@ class Parabola:
 
     @cached_property
     def rises(self) -> dict[Terms, float]:
-        """For the sets worth considering.
+        """The rise in the sum of squares for each set worth considering, by a backward beam search.
 
-        Terms go one at a time, but from many sets at once: where two terms together mimic a third, the one
-        that looks least needed may be the true one.
+        Many sets are kept of each size: where two terms together mimic a third, the one that looks least
+        needed may be the true one.
         """
         width = max(_EFFORT // max(len(self.columns), 1) ** 2, 8)
         level = [frozenset(self.columns)]

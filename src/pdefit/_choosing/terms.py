@@ -24,7 +24,10 @@ def require_removable(problem: Problem, optional: Collection[str]) -> None:
 
 
 def without(problem: Problem, dropped: Collection[str]) -> tuple[Problem, Readings]:
-    """Unknowns that only the dropped terms held go with them, as b does in a*exp(-b*u)."""
+    """The problem with those unknowns at zero, and its readings.
+
+    Unknowns that only the dropped terms held go with them, as b does in a*exp(-b*u).
+    """
     reduced = problem.with_values(dict.fromkeys(dropped, 0.0))
     readings = read(reduced)
     exprs = [r.expr for run in readings.runs for r in (*run.model.equations, *run.model.conditions)]

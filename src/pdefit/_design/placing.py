@@ -10,20 +10,20 @@ from .._records import Array
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each is a sensor: [candidate, row, direction], of readings over their noise."""
+    """Possible sensors. `rows` is [candidate, row, direction], of readings over their noise."""
 
     rows: Array
     goal: Array  # [row, direction], whose summed variance is to be least
 
     def costs(self, factor: Array) -> Array:
-        """That sum with each one added, for a covariance of `factor` times its transpose."""
+        """The goal's summed variance with each candidate added, from a covariance `factor @ factor.T`."""
         rows, goal = self.rows @ factor, self.goal @ factor
         shown = rows @ goal.T
         gains = shown * np.linalg.solve(np.eye(rows.shape[1]) + rows @ rows.swapaxes(1, 2), shown)
         return np.maximum(np.sum(goal**2) - gains.sum(axis=(1, 2)), 0.0)
 
     def best(self, factor: Array, count: int) -> list[int]:
-        """One by one, and then each moved in turn to the best place beside the others."""
+        """The indices of the best `count`: chosen greedily, then each exchanged in turn for the best."""
         chosen: list[int] = []
         for turn in range(count * (1 + POLICY.passes)):
             others = [*chosen[: turn % count], *chosen[turn % count + 1 :]]

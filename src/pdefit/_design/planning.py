@@ -1,6 +1,6 @@
 """A planned experiment or a finished fit as a linear model, and the sensors that would best add to it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,7 +16,8 @@ from .._forward.unknowns import Unknowns
 from .._network.layout import balanced
 from .._notation import Expr
 from .._policy import POLICY
-from .._problem import Problem, checking, require_conditions
+from .._problem import Problem, Unknown, checking, declared_name, require_conditions
+from .._readings import Run
 from .._readings.conversions import result_units
 from .._readings.groups import by_column
 from .._readings.planned import Output, planned
@@ -95,7 +96,7 @@ def _sizes(estimates: Estimates) -> Array:
 
 
 def _errors(linear: _Linear, factor: Array) -> tuple[dict[str, float | None], list[str]]:
-    """None for a constant that is no better known than its own size, as a fit would judge it."""
+    """The constants' standard errors, with None for one that exceeds its size; and the names of those."""
     own = linear.estimates
     stderr = np.linalg.norm(own.changes @ factor[: own.changes.shape[1]], axis=1)
     found: dict[str, Any] = {
@@ -112,16 +113,17 @@ def _of_plan(
 ) -> _Linear:
     problem = by_column(problem, forward=True).problem
     sought = {name for name, own in problem.unknowns.items() if not own.of}
-    constants = {name: value for name, value in values.items() if name.partition("[")[0] in sought}
+    constants = {name: value for name, value in values.items() if declared_name(name) in sought}
     problem = problem.with_values({name: value for name, value in values.items() if name not in constants})
     if functions := [name for name in problem.unknowns if name not in sought]:
         raise InputError(f"No value is set for the function {functions[0]}. Give its formula, with --set.")
     plans = planned(problem)
-    declared = Observations([own.run for own in plans]).declared
+    runs = [own.run for own in plans]
+    declared = Observations(runs).declared
     given = {label: _value(problem, label, constants) for label in declared}
     checking.known_keys(constants, [*declared, *sought], "--set")
-    estimates = _vague(plans, declared, given)
-    chosen = chosen_name([own.run.model.experiment for own in plans], experiment) if add else None
+    estimates = _vague(runs, declared, given)
+    chosen = chosen_name([run.model.experiment for run in runs], experiment) if add else None
     unit, rows, kinds, response, columns = np.eye(len(given)), [], [], None, np.zeros(0, int)
     for plan in plans:
         run = plan.run.planned
@@ -152,8 +154,8 @@ def _of_plan(
 
 
 def _value(problem: Problem, label: str, values: Mapping[str, Any]) -> float:
-    """An unknown with a prior needs none."""
-    name = label.partition("[")[0]
+    """The value given for an unknown, or else the mean of its prior."""
+    name = declared_name(label)
     prior = problem.unknowns[name].prior
     if (value := values.get(label, values.get(name, prior and prior[0]))) is None:
         raise InputError(
@@ -163,8 +165,8 @@ def _value(problem: Problem, label: str, values: Mapping[str, Any]) -> float:
     return problem.amount_of(name, value)
 
 
-def _vague(plans: Any, declared: Any, given: Mapping[str, float]) -> Estimates:
-    """Each changes by its prior, or else by far more than its size."""
+def _vague(runs: Sequence[Run], declared: Mapping[str, Unknown], given: Mapping[str, float]) -> Estimates:
+    """The given values, with each one's prior as its uncertainty, or else far more than its size."""
     if not declared:
         raise InputError("The problem has no unknown constant whose error could be foreseen. Add one.")
     sizes = dict(given)
@@ -173,7 +175,7 @@ def _vague(plans: Any, declared: Any, given: Mapping[str, float]) -> Estimates:
             name: replace(own, guess=given[name] or None, min=-np.inf, max=np.inf)
             for name, own in declared.items()
         }
-        runs = [replace(own.run, model=replace(own.run.model, unknowns=guessed)) for own in plans]
+        runs = [replace(run, model=replace(run.model, unknowns=guessed)) for run in runs]
         sizes = balanced(runs, float(np.ptp(list(runs[0].domain.values())[-1]))) | {
             n: v for n, v in given.items() if v
         }

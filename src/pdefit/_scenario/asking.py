@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 def answer(
     outcome: Outcome, experiment: str, changes: Changes | None = None, until: float = -np.inf
 ) -> Answer:
-    """`until` is the last time that is asked for."""
+    """The fitted solution, or a new one if there are `changes` or the last time, `until`, is a forecast."""
     solution: Any = outcome.solutions[experiment]
     states, estimates, setup = solution.ingredients()
     problem = restored_problem(outcome, experiment, setup, Changes())
@@ -60,7 +60,11 @@ def answer(
     whole = run = restored_run(model, ranges, setup, inputs)
     wanted = unstated_starts(run.model)
     # An inferred start is best known at the record's end, and a chaotic solution only there.
-    if not changes and (wanted or (len(ranges) == 1 and outcome.solver == "network")) and _forgets(model):
+    if (
+        not changes
+        and (wanted or (len(ranges) == 1 and outcome.solver == "network"))
+        and _is_memoryless(model)
+    ):
         later = replace(model, conditions=tuple(own for own in model.conditions if time in own.free))
         run = restored_run(later, ranges | {time: (end, until)}, setup, inputs)
         wanted = unstated_starts(run.model)
@@ -94,7 +98,7 @@ def answer(
     return Answer(problem, Response(whole, joined, fitted.estimates), found.solver, found.error, resolver)
 
 
-def _forgets(model: Model) -> bool:
+def _is_memoryless(model: Model) -> bool:
     """Whether the future follows from the present alone."""
     time = model.coordinates[-1]
     exprs = [own.expr for own in (*model.equations, *model.conditions) if time in own.free]

@@ -14,7 +14,7 @@ from .asking import Answer
 def read_columns(
     outcome: Outcome, answer: Answer, states: Sequence[str], reads: Mapping[str, str], points: Points
 ) -> tuple[dict[str, Band], dict[str, str]]:
-    """By name, and the units of the `reads` that have one."""
+    """The band of each state and of each of the `reads` by name, and the units of those that have one."""
     run, problem, columns = answer.response.run, answer.problem, {}
     propagation = Propagation(answer.response, outcome.params, answer.resolver)
     for name, text in {**{state: state for state in states}, **reads}.items():

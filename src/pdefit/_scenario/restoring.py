@@ -46,7 +46,7 @@ def restored_problem(outcome: Outcome, experiment: str, setup: Setup, changes: C
 
 
 def _entries(outcome: Outcome, experiment: str, changes: Changes) -> list[Data]:
-    """An entry that names no columns has those of the fit's own inputs."""
+    """The changes' [[data]] for this experiment. One without columns has those of the fit's own inputs."""
     saved = [Data(**own) for own in outcome.problem.get("data", ()) if changes.data]
     saved = [own for own in saved if any(column.input for column in own.columns.values())]
     entries = []
@@ -67,7 +67,7 @@ def _entries(outcome: Outcome, experiment: str, changes: Changes) -> list[Data]:
 
 
 def changed_inputs(outcome: Outcome, model: Model, setup: Setup, changes: Changes) -> dict[str, Input]:
-    """A new schedule runs straight from row to row, as in `simulate`."""
+    """The fit's inputs with the new schedules, which run straight from row to row, as in `simulate`."""
     sources = [read_source(entry, model, True) for entry in _entries(outcome, model.experiment, changes)]
     if dated := [own.name for own in sources if own.stamps]:
         raise InputError(
@@ -79,7 +79,7 @@ def changed_inputs(outcome: Outcome, model: Model, setup: Setup, changes: Change
 
 
 def restored_ranges(model: Model, fitted: Model, setup: Setup) -> extent.Ranges:
-    """An end that the readings gave stays, and one that a condition gave follows that condition."""
+    """The changed model's ranges. An end that the readings gave stays, and a condition's end follows it."""
     ranges = {}
     for name, saved in setup.domain.items():
         stay = [end for end in saved if end not in fitted.positions(name)]

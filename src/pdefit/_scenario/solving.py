@@ -30,7 +30,7 @@ class Solved(NamedTuple):
 
 
 def solved(run: Run, estimates: Estimates, settings: Settings, fitted: Response | None = None) -> Solved:
-    """The states are expected to be about as large and as uncertain as the `fitted` ones."""
+    """The run's solution, expected to be about as large and as uncertain as the `fitted` one."""
     band, sizes = 0.0, {}
     if fitted:
         points = {name: own[:: POLICY.few + 1] for name, own in grid_of(fitted.run).items()}
@@ -64,7 +64,7 @@ def solved(run: Run, estimates: Estimates, settings: Settings, fitted: Response 
 
 
 def _require_learned(run: Run, estimates: Estimates, states: States | None) -> None:
-    """Reading a table or a fitted function beyond its range raises. Those of states need the solution."""
+    """Refuse a table or fitted function that is read beyond its range. Those of states need `states`."""
     response = Response(run, states, estimates)  # type: ignore[arg-type]
     for relation in (*run.model.equations, *run.model.conditions):
         within = {own for node in find(relation.expr, Integral) for own in find(node, Function)}

@@ -52,9 +52,9 @@ def _taken(states: States, state: State, at: Points, moment: dict[str, float]) -
 
 
 def started(run: Run, fitted: Response, wanted: Sequence[State]) -> tuple[Run, Estimates, Array]:
-    """The run with those starts taken from the fit, as more unknowns.
+    """The run with the `wanted` starts taken from the fit as more unknowns, their estimates, and a basis.
 
-    The last is [direction of the fit, direction of these]: the few along which anything changes.
+    The basis is [direction of the fit, direction of the estimates]: the few along which anything changes.
     """
     (*space, time), states, before = run.model.coordinates, fitted.states, fitted.estimates
     moment, rng = {time: run.domain[time][0]}, np.random.default_rng(0)

@@ -2,7 +2,7 @@
 
 from .._policy import POLICY
 from .._records import Array, Check
-from .._statistics.lack_of_fit import rough
+from .._statistics.lack_of_fit import two_digits
 from .._statistics.optimum import Fit, Optimum
 
 
@@ -11,14 +11,14 @@ def skipped(reason: str) -> Check:
 
 
 def distance(optimum: Optimum, shift: Array) -> str:
-    """Of other values from the estimates. Clean readings have no standard error to speak of."""
+    """A shift of the estimates in words: in standard errors or, on clean readings, as a share."""
     relative, in_noise = (float(sizes.max(initial=0.0)) for sizes in optimum.error_sizes(shift))
     noisy = optimum.data_rms > POLICY.clean
-    return f"{rough(in_noise)} standard errors" if noisy else f"{relative:.1e} of their size"
+    return f"{two_digits(in_noise)} standard errors" if noisy else f"{relative:.1e} of their size"
 
 
 def agreement(classical: Fit, network: Fit | None) -> Check:
-    """For a result of the classical solver."""
+    """The check `confirmed` for a classical fit: whether the network reached the same estimates."""
     optimum = classical.optimum
     if network and optimum.sensors.count:
         gap = network.optimum.values - optimum.values

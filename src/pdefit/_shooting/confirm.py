@@ -62,7 +62,7 @@ def confirm(
             f"A classical solver would move the estimates by {distance(optimum, shift)}, and nothing settles "
             'which is right. Raise effort, give guesses, or try solver = "classical".'
         )
-    improvable = apart or not (near if experiments.dear else close)
+    improvable = apart or not (near if experiments.costly else close)
     return (Check("confirmed", "error", near, message), same_field), bool(improvable)
 
 

@@ -27,7 +27,7 @@ class Cost:
 
     @property
     def ridge(self) -> float:
-        """A profile at the start is expected within its spread. A single value may be anything."""
+        """The weight that holds unstated starts near their first estimate: firm only for a profile."""
         experiments = self.model.experiments
         profiles = len(experiments.whole.splines) > len(experiments.sizes.unknowns.splines)
         return float(np.sqrt(self.priors.variance)) * (1.0 if profiles else POLICY.faint)
@@ -59,7 +59,10 @@ class Cost:
             return np.inf
 
     def with_fitted_starts(self, values: Array, budget: Budget) -> Array:
-        """After a step in the unstated starts alone. Out of phase, a descent would leave a good frequency."""
+        """The values after a Gauss-Newton step in the unstated starts alone, if that lowers the cost.
+
+        With a start out of phase, a descent would leave a good frequency.
+        """
         starts, moved = self.model.experiments.starts, values.copy()
         if not len(starts):
             return values
@@ -71,7 +74,7 @@ class Cost:
         return moved if self(moved, budget) < self.squares(values, rows) else values
 
     def descend(self, start: Array, budget: Budget, steps: int, gain: float) -> Found:
-        """By SciPy's trust regions, until a step lowers the cost by less than a share `gain` of it."""
+        """The best point of SciPy's trust regions, which stop when a step gains under a share `gain`."""
         matrix, gaps, whole = self._penalty[0], self.model.gaps, self.model.experiments.whole
         origin = np.arcsinh(start / gaps)
         low, high = (np.arcsinh(bound / gaps) - origin for bound in (whole.low, whole.high))

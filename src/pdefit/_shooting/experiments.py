@@ -59,7 +59,7 @@ class Experiments:
         return sum(len(rows) for own in self.rows for rows in own)
 
     @property
-    def dear(self) -> bool:
+    def costly(self) -> bool:
         """Whether so many unknowns each cost a sensitivity that the network is the faster."""
         return bool(self.whole.splines) or any(unknown.optional for unknown in self.whole.declared.values())
 
@@ -68,7 +68,7 @@ class Experiments:
         return sensors_of(self.observations.runs)
 
     def vector(self, shared: Array) -> Array:
-        """With the starts as first estimated."""
+        """All values from the user's unknowns, with the unstated starts at their first estimates."""
         values = np.zeros(len(self.whole.scale))
         values[self.shared] = shared
         return values
@@ -77,7 +77,10 @@ class Experiments:
 def arrange(
     observations: Observations, sizes: Sizes, fields: Mapping[str, Field] | None = None
 ) -> Experiments:
-    """Unstated starts are first taken from `fields`, or else from the readings. It may raise Unsupported."""
+    """The experiments as forward problems. It raises Unsupported for one beyond the classical solver.
+
+    Unstated starts are first taken from `fields`, or else from the readings.
+    """
     whole, runs, curves = sizes.unknowns, [], {}
     for run, scales in zip(observations.runs, sizes.states, strict=True):
         require_one_axis(run.model)
@@ -191,7 +194,7 @@ def _first_estimate(
 def _requests(
     observations: Observations, members: Sequence[Sequence[int]]
 ) -> tuple[list[list[Request]], list[list[np.ndarray]]]:
-    """Sensors that read the same expression are asked together."""
+    """By plan, one request for each expression that is read, and the rows that each fills."""
     spans, count, asked = iter(observations.spans), observations.count, []
     for run in observations.runs:
         asked.append([(s.expr, s.coordinates, np.r_[next(spans)]) for s in run.series])

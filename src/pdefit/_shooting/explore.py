@@ -38,7 +38,7 @@ class _Start(NamedTuple):
     hop: tuple[Array, Array] | None = None
 
 
-class _Leader(NamedTuple):
+class _Incumbent(NamedTuple):
     """The best optimum so far."""
 
     found: Found
@@ -71,7 +71,7 @@ def _solves(solver: Solver, values: Array) -> bool:
 
 
 class Exploration:
-    """Nothing that steers it changes while descents run side by side, so a seed repeats."""
+    """A multistart search. Nothing that steers it changes during parallel descents, so a seed repeats."""
 
     def __init__(self, cost: Cost, work: float, report: Callable[[Found], None]) -> None:
         self._cost, self._work, self._report = cost, work, report
@@ -80,10 +80,10 @@ class Exploration:
         # An unknown of each experiment's own makes no more false optima than a shared one.
         self._kinds = len({declared_name(label) for label in self._experiments.sizes.unknowns.constants})
         self._peaks = spectral_peaks(self._experiments)
-        self._shorter = _shorter(cost, self._peaks)
+        self._prefix_costs = _prefix_costs(cost, self._peaks)
         self._most = work / POLICY.few / 2  # for one descent
         self._budgets: list[Budget] = []
-        self._leader: _Leader | None = None
+        self._incumbent: _Incumbent | None = None
 
     def run(self, given: Sequence[Array], rng: np.random.Generator) -> list[Found]:
         """The end of each descent, beginning with those from the `given` starts."""
@@ -93,22 +93,22 @@ class Exploration:
             def each(function: Callable[[Any], Any], starts: Sequence[Any]) -> Iterator[Any]:
                 for first in range(0, len(starts), POLICY.few):
                     # Half of the work is kept for the descents.
-                    if function != self._price or self._spent < self._work / 2:
+                    if function != self._start_cost or self._spent < self._work / 2:
                         yield from pool.map(
                             np.errstate(all="ignore")(function), starts[first : first + POLICY.few]
                         )
 
             starts = [_Start(values) for values in given]
-            for family, gradual in product(families, (False, True) if self._shorter else (False,)):
-                costs = list(each(partial(self._priced, gradual), family))
+            for family, gradual in product(families, (False, True) if self._prefix_costs else (False,)):
+                costs = list(each(partial(self._cost_at, gradual), family))
                 starts.append(_Start(family[np.argmin(costs)], gradual))
             # With an unstated start out of phase, the cheapest of a family may be far off.
             starts += [_Start(family[len(family) // 2]) for family in families]
             # An alias fits even readings as well as the truth does, so all the spectrum's starts are tried.
             enough = partial(self._enough, len(starts))
-            starts += [_Start(values, True) for values in given if self._shorter]
+            starts += [_Start(values, True) for values in given if self._prefix_costs]
             return search(
-                starts, self._scattered(families, rng), self._price, self._descend, enough, each, _CORES
+                starts, self._scattered(families, rng), self._start_cost, self._descend, enough, each, _CORES
             )
 
     def _scattered(self, families: list[list[Array]], rng: np.random.Generator) -> list[_Start]:
@@ -133,21 +133,21 @@ class Exploration:
         self._budgets.append(budget := Budget(self._most))
         return budget
 
-    def _priced(self, gradual: bool, values: Array) -> float:
-        return (self._shorter[0] if gradual else self._cost)(values, self._budget())
+    def _cost_at(self, gradual: bool, values: Array) -> float:
+        return (self._prefix_costs[0] if gradual else self._cost)(values, self._budget())
 
-    def _price(self, start: _Start) -> float:
-        return self._priced(bool(self._peaks and self._shorter), start.values)
+    def _start_cost(self, start: _Start) -> float:
+        return self._cost_at(bool(self._peaks and self._prefix_costs), start.values)
 
     def _descend(self, start: _Start) -> Found:
         values, budget = start.values, self._budget()
-        if start.hop and self._leader:
-            (other, lots), loose = start.hop, self._leader.loose
+        if start.hop and self._incumbent:
+            (other, lots), loose = start.hop, self._incumbent.loose
             lots = lots / np.where(
                 loose, POLICY.most, 1 / self._count + POLICY.large_misfit * (not loose.any())
             )
-            values = np.where(lots <= max(1.0, lots.min()), other, self._leader.found.values)
-        parts = self._shorter * start.gradual
+            values = np.where(lots <= max(1.0, lots.min()), other, self._incumbent.found.values)
+        parts = self._prefix_costs * start.gradual
         values = (*parts, self._cost)[0].with_fitted_starts(values, budget)
         for part in parts:
             values = part.descend(values, budget, POLICY.iterations, POLICY.noticeable).values
@@ -159,14 +159,15 @@ class Exploration:
         best = min(found, key=lambda own: own.cost)
         if np.isfinite(best.cost):
             self._report(best)
-            if not self._leader or self._leader.found is not best:
-                self._leader = _judged(self._cost, best)
+            if not self._incumbent or self._incumbent.found is not best:
+                self._incumbent = _judged(self._cost, best)
         if self._spent > self._work:
             return True
-        return bool(self._leader and len(found) >= least and _sure(found, self._leader, self._kinds))
+        return bool(self._incumbent and len(found) >= least and _sure(found, self._incumbent, self._kinds))
 
 
 def misses(cost: Cost, found: Found) -> bool:
+    """Whether that optimum follows the readings so poorly that another start might do better."""
     return not np.isfinite(found.cost) or _suspect(
         cost.model.experiments, cost.model.residual(found.values, Budget(np.inf))
     )
@@ -179,21 +180,21 @@ def _suspect(experiments: Experiments, rows: Array) -> bool:
     ).suspect
 
 
-def _judged(cost: Cost, found: Found) -> _Leader:
+def _judged(cost: Cost, found: Found) -> _Incumbent:
     values, experiments = found.values, cost.model.experiments
     try:
         rows, jacobian = cost.model.linearized(values, Budget(np.inf))
     except Unsolved:
-        return _Leader(found, True, np.ones(len(values), bool))
+        return _Incumbent(found, True, np.ones(len(values), bool))
     slopes = cost.slopes(jacobian) * np.hypot(values, cost.model.gaps)
     variances = np.diag(inverse(slopes.T @ slopes)) * found.cost / len(rows)
     constants = np.arange(len(values)) < len(experiments.sizes.unknowns.constants)
-    return _Leader(found, _suspect(experiments, rows), constants & (variances > 1))
+    return _Incumbent(found, _suspect(experiments, rows), constants & (variances > 1))
 
 
-def _sure(found: Sequence[Found], leader: _Leader, count: int) -> bool:
+def _sure(found: Sequence[Found], incumbent: _Incumbent, count: int) -> bool:
     """Whether more descents are unlikely to do better. More constants make more false optima."""
-    (_, cost), suspect, loose = leader
+    (_, cost), suspect, loose = incumbent
     # Descents agree on a flat line too, where the cost is the whole signal.
     flat, many = cost > POLICY.most, 2 * (POLICY.few + count**2)
     if flat or len(found) > many:
@@ -206,7 +207,7 @@ def _sure(found: Sequence[Found], leader: _Leader, count: int) -> bool:
     return close or hits > POLICY.clearly + count * suspect
 
 
-def _shorter(cost: Cost, peaks: Sequence[float]) -> list[Cost]:
+def _prefix_costs(cost: Cost, peaks: Sequence[float]) -> list[Cost]:
     """The cost of ever longer beginnings of the record. A frequency slightly off suits a few cycles."""
     experiments = cost.model.experiments
     shares = np.zeros(experiments.count)

@@ -17,8 +17,6 @@ from .._records import TINY, Array
 from .._statistics.covariance import band_directions
 from .model import along
 
-_STILL = np.zeros((0, 0))
-
 
 def everywhere(run: Run, plan: Plan) -> list[Request]:
     """Each state on a grid, by which the error of a whole field is judged."""
@@ -28,7 +26,7 @@ def everywhere(run: Run, plan: Plan) -> list[Request]:
 
 
 def dense_table(solver: Solver, values: Array, aim: float) -> tuple[Solver, Table]:
-    """On a grid of times so dense that half of it would meet ten times the aim."""
+    """A solver and its table, at times so dense that every other one would meet ten times the `aim`."""
     times = max(solver.resolution.times, POLICY.samples // 4)
     while True:
         dense = Solver(solver.plan, [], replace(solver.resolution, times=times), dense=True)
@@ -59,28 +57,24 @@ def _interpolation_error(table: Table) -> float:
     )
 
 
-def tabulated(
-    fine: Solver,
-    values: Array,
-    aim: float,
-    coarse: Solver | None = None,
-    moves: Array = _STILL,
-    error: float = 0.0,
-) -> Tabulated:
-    """The states change along each move [unknown, move], and by their difference from the `coarse` ones.
-
-    Without those, they change by a relative `error`.
-    """
+def tabulated(fine: Solver, values: Array, aim: float, coarse: Solver, moves: Array) -> Tabulated:
+    """The states, with their changes along each move [unknown, move] and from the `coarse` solution."""
     dense, table = dense_table(fine, values, aim)
-    if coarse is None:
-        doubt, rough = _level(table, error), None
-    else:
-        doubt, rough = _changes(coarse, int(POLICY.level * dense.resolution.times), values, moves)
+    return _states(fine, table, *_changes(coarse, int(POLICY.level * dense.resolution.times), values, moves))
+
+
+def tabulated_forward(fine: Solver, aim: float, error: float) -> Tabulated:
+    """The states of a problem without unknowns, with a band of that relative `error`."""
+    table = dense_table(fine, np.zeros(0), aim)[1]
+    return _states(fine, table, _level(table, error), None)
+
+
+def _states(fine: Solver, table: Table, changes: Table, coarse: Table | None) -> Tabulated:
     plan = fine.plan
     ranges = {plan.space: fine.space.edges[[0, -1]], plan.time: np.sort(plan.period)}
     domain = {name: (float(low), float(high)) for name, (low, high) in ranges.items() if name}
     return Tabulated(
-        domain, (plan.space,) * plan.periodic, (plan.space, plan.time), table, doubt, plan.layers, rough
+        domain, (plan.space,) * plan.periodic, (plan.space, plan.time), table, changes, plan.layers, coarse
     )
 
 
@@ -93,7 +87,7 @@ def solutions(
     covariance: Array,
     aim: float,
 ) -> Iterator[Solution]:
-    """One for each of a plan's runs, which depend on these `entries` [run, direction] of the unknowns."""
+    """The solution of each of a plan's runs, which depend on these `entries` [run, direction]."""
     unknowns, sizes = fine.plan.unknowns, np.abs(values) + POLICY.faint
 
     def moves(run: Run, own: np.ndarray) -> Array:
@@ -106,20 +100,18 @@ def solutions(
         return
     whole = tabulated(fine, values, aim, coarse, along(entries, sizes))
     for n, (run, indices) in enumerate(zip(runs, entries, strict=True)):
-        own, doubt = moves(run, indices), _copy(whole.doubt, n)
+        own, changes = moves(run, indices), _copy(whole.doubt, n)
         mix = (own[indices] / sizes[indices, None]).astype(np.float32)
-        doubt, rough = (
-            replace(doubt, coefficients=doubt.coefficients @ mix),
-            whole.rough and _copy(whole.rough, n),
-        )
+        changes = replace(changes, coefficients=changes.coefficients @ mix)
+        rough = whole.rough and _copy(whole.rough, n)
         states = replace(
-            whole, domain=dict(run.domain), table=_copy(whole.table, n), doubt=doubt, rough=rough
+            whole, domain=dict(run.domain), table=_copy(whole.table, n), doubt=changes, rough=rough
         )
         yield Solution.of(run, states, unknowns, values, own)
 
 
 def _changes(coarse: Solver, times: int, values: Array, moves: Array) -> tuple[Table, Table]:
-    """Of the states, to first order along each move [unknown, move]; and the states themselves."""
+    """Tables of the states' first-order changes along each move [unknown, move], and of the states."""
     rough = Solver(coarse.plan, [], replace(coarse.resolution, times=times), dense=True)
     rough.guess = coarse.guess
     # Each is solved for at the size of the unknowns themselves.

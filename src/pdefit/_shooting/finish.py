@@ -1,13 +1,11 @@
 """A whole fit, or a forward solution, by the classical solver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from .._classical import Unsolved
 from .._classical.refine import Budget, Level, solve_to
 from .._classical.solver import Solver
 from .._forward import Journal, Observations, OutOfTime, stopped_by
@@ -18,18 +16,15 @@ from .._problem import Settings
 from .._records import Array, Status
 from .._statistics.noise import first_noise
 from .._statistics.optimum import Fit, Optimum
-from .._statistics.priors import Priors, first_priors
+from .._statistics.priors import first_priors
 from .._statistics.sensors import sensors_of
-from .descent import Cost
 from .experiments import Experiments, with_readings
-from .explore import Exploration, coarse_model, misses
-from .fields import everywhere, solutions, tabulated
+from .fields import everywhere, solutions, tabulated_forward
+from .local import LocalFit, local_fit, reading_weights
 from .meshes import first_meshes
-from .model import Linearized, Model, constraint_weights
-from .optima import apart, ranked, rivals
-from .polish import Polished, polish, reading_weights
-from .sample import for_all, sample_of
-from .survey import survey, worth_surveying
+from .model import Linearized, Model
+from .optima import rivals
+from .search import coarse_cost, optima_from_sample, searched_optima
 
 
 def fit_classical(
@@ -39,7 +34,7 @@ def fit_classical(
     starts: Sequence[Array] = (),
     search: bool = True,
 ) -> Fit:
-    """From these starts, the user's guess and a `search`, or else from the first start alone.
+    """The fit from these starts, the user's guess and a `search`, or else from the first start alone.
 
     It raises Unsolved if nothing is finite.
     """
@@ -50,10 +45,9 @@ def fit_classical(
     priors = first_priors(unknowns, 1 / sensors.count)
     budget, guess = Budget(POLICY.allowance * settings.effort), experiments.vector(unknowns.start())
     given = [*starts, guess]
-    latest: list[Any] = []
-    found: list[Found] = []
+    latest: list[Found | LocalFit] = []
 
-    def report(reached: Found | Polished) -> None:
+    def report(reached: Found | LocalFit) -> None:
         latest[:] = [reached]
         values, cost = (
             reached if isinstance(reached, Found) else (reached.meshes.values, reached.optimum.cost)
@@ -61,123 +55,42 @@ def fit_classical(
         journal.record({"data": cost}, unknowns.values(values[experiments.shared]))
         journal.report("search" if isinstance(reached, Found) else "classical solver")
 
-    cost = _coarse_cost(experiments, given[0], guess, reading_weights(sensors, noise), priors)
+    cost = coarse_cost(experiments, given[0], guess, reading_weights(sensors, noise), priors)
+    found = [Found(given[0], np.inf)]
     try:
-        found = [Found(given[0], np.inf)]
         if search:
-            found = _from_sample(cost, settings, report) or _searched(cost, given, settings, report)
-        polished = polish(
+            found = optima_from_sample(cost, settings, report) or searched_optima(
+                cost, given, settings, report
+            )
+        fitted = local_fit(
             first_meshes(experiments, found[0].values, budget), noise, priors, settings, budget, report
         )
     except (KeyboardInterrupt, OutOfTime) as stop:
         if not latest:
             raise
-        if isinstance(latest[0], Found):
-            meshes = first_meshes(experiments, latest[0].values, budget)
-            latest[0] = polish(meshes, noise, priors, settings, budget, lambda _: None, turns=1)
-        polished = replace(latest[0], status=stopped_by(stop))
-    optimum = polished.optimum
+        if isinstance(last := latest[0], Found):
+            meshes = first_meshes(experiments, last.values, budget)
+            last = local_fit(meshes, noise, priors, settings, budget, lambda _: None, turns=1)
+        fitted = replace(last, status=stopped_by(stop))
+    optimum = fitted.optimum
     misfit = optimum.lack_of_fit
-    astray = misfit.unexplained or (misfit.gross and not polished.status.settled)
+    astray = misfit.unexplained or (misfit.gross and not fitted.status.settled)
     fixed = optimum.regression.stderr < np.abs(optimum.values)
-    relative = optimum.error_sizes(polished.error, np.flatnonzero(~fixed).tolist())[0]
+    relative = optimum.error_sizes(fitted.error, np.flatnonzero(~fixed).tolist())[0]
     return Fit(
         "classical",
-        Status.SEARCH_FAILED if astray and not polished.status.stopped else polished.status,
+        Status.SEARCH_FAILED if astray and not fitted.status.stopped else fitted.status,
         optimum,
-        polished.error,
+        fitted.error,
         float(relative.max(initial=0.0)),
         unknowns.tolerance(settings),
         (),
-        {"mesh": _mesh(polished.meshes.fine[0]), "starts": len(found)},
-        partial(_residual, polished),
-        partial(_solutions, polished),
+        {"mesh": _mesh(fitted.meshes.fine[0]), "starts": len(found)},
+        partial(_residual, fitted),
+        partial(_solutions, fitted),
         np.zeros(0),
         rivals(cost.model, found, optimum),
     )
-
-
-def _from_sample(cost: Cost, settings: Settings, report: Callable[[Found], None]) -> list[Found]:
-    """The optima to which those of a few runs lead, unless the best of them misses the readings."""
-    experiments = cost.model.experiments
-    if (sample := sample_of(experiments)) is None:
-        return []
-    unknowns, sensors = sample.sizes.unknowns, sample.sensors
-    guess, weights = sample.vector(unknowns.start()), reading_weights(sensors, first_noise(sensors, True))
-    own = _coarse_cost(sample, guess, guess, weights, first_priors(unknowns, 1 / sensors.count))
-
-    def report_for_all(best: Found) -> None:
-        report(Found(for_all(experiments, sample, best.values), best.cost))
-
-    try:
-        optima = _searched(own, [guess], settings, report_for_all)
-    except Unsolved:
-        return []
-    starts: list[Array] = []
-    for values, least in optima:
-        start = for_all(experiments, sample, values)
-        if least <= 2 * optima[0].cost and not any(
-            np.allclose(start, other, POLICY.slight, 0) for other in starts
-        ):
-            starts.append(start)
-    budget, ends = Budget(POLICY.searching * settings.effort), list[Found]()
-    for start in starts[: POLICY.finalists]:
-        moved = cost.with_fitted_starts(start, budget)
-        ends.append(cost.descend(moved, budget, 2 * POLICY.few, POLICY.noticeable))
-        best = min(ends, key=lambda end: end.cost)
-        if np.isfinite(best.cost):
-            report(best)
-    return [] if misses(cost, best) else ranked(cost.model, ends, ends[0], _guessed(experiments))
-
-
-def _searched(
-    cost: Cost, given: Sequence[Array], settings: Settings, report: Callable[[Found], None]
-) -> list[Found]:
-    """The optima, with the one to report first. The last of the `given` starts is the user's guess."""
-    guessed = _guessed(cost.model.experiments)
-    exploration = Exploration(cost, POLICY.searching * settings.effort, report)
-    ends = exploration.run(given, np.random.default_rng([settings.seed, 2]))
-    best = min(ends, key=lambda own: own.cost)
-    if not np.isfinite(best.cost):
-        raise Unsolved("no start gives a finite solution")
-    favourite = ends[len(given) - 1] if guessed else best
-    if best.cost < POLICY.most:
-        ends = survey(cost, ends, settings.effort)
-    return ranked(cost.model, ends, favourite, guessed)
-
-
-def surveyed(fit: Fit, experiments: Experiments, effort: float) -> tuple[Fit, Array | None]:
-    """A network's fit with its rivals, and the values of one that is better or plainer, if any."""
-    optimum, sensors = fit.optimum, experiments.sensors
-    if not worth_surveying(experiments):
-        return fit, None
-    values = experiments.vector(optimum.values)
-    priors = replace(optimum.priors, variance=optimum.priors.variance / optimum.energy)
-    cost = _coarse_cost(experiments, values, values, reading_weights(sensors, optimum.noise), priors)
-    own = Found(values, cost(values, Budget(np.inf)))
-    # A coarse mesh that loses the fit itself says nothing of others.
-    if not own.cost < POLICY.slight + 2 * optimum.data_rms**2:
-        return fit, None
-    found = ranked(cost.model, survey(cost, [own], effort), own, _guessed(experiments))
-    ours = next((each for each in found if not apart(each, own, optimum)), own)
-    others = rivals(cost.model, [ours, *found], optimum)
-    return replace(fit, rivals=others), None if ours is found[0] else found[0].values
-
-
-def _guessed(experiments: Experiments) -> bool:
-    return any(unknown.guess is not None for unknown in experiments.sizes.unknowns.declared.values())
-
-
-def _coarse_cost(
-    experiments: Experiments, start: Array, usual: Array, weights: Array, priors: Priors
-) -> Cost:
-    """On meshes that suit the `usual` values."""
-    model, count = coarse_model(experiments, usual), experiments.sensors.count
-    if experiments.count > count:
-        weights = np.append(
-            weights, constraint_weights(model.linearized(start, Budget(np.inf))[1][count:], start)
-        )
-    return Cost(model, weights, priors, np.zeros(experiments.count))
 
 
 def _mesh(level: Level) -> str:
@@ -186,10 +99,10 @@ def _mesh(level: Level) -> str:
     return in_space if solver.plan.space else f"steps to {solver.resolution.tolerance:.0e}"
 
 
-def _residual(polished: Polished, observations: Observations) -> Array:
-    meshes = polished.meshes
+def _residual(fitted: LocalFit, observations: Observations) -> Array:
+    meshes = fitted.meshes
     if observations.same_as(meshes.experiments.observations):
-        return polished.optimum.prediction.residual
+        return fitted.optimum.prediction.residual
     return _solved_again(meshes.experiments, meshes.fine, meshes.values, observations)
 
 
@@ -206,13 +119,13 @@ def _solved_again(
     return Model(experiments, solvers).residual(values, Budget(np.inf))[: observations.count]
 
 
-def _solutions(polished: Polished, covariance: Array, variance: float) -> dict[str, Solution]:
-    meshes, linear = polished.meshes, polished.linearized
+def _solutions(fitted: LocalFit, covariance: Array, variance: float) -> dict[str, Solution]:
+    meshes, linear = fitted.meshes, fitted.linearized
     experiments, unit = meshes.experiments, np.eye(len(meshes.values))
     following = unit[:, experiments.shared] + unit[:, experiments.starts] @ linear.response[:, :-1]
     whole = following @ covariance @ following.T
     whole[np.ix_(experiments.starts, experiments.starts)] += variance * linear.start_inverse
-    aim = max(POLICY.field_tolerance, POLICY.noticeable * polished.optimum.data_rms)
+    aim = max(POLICY.field_tolerance, POLICY.noticeable * fitted.optimum.data_rms)
     found: dict[int, Solution] = {}
     for members, level, coarse, entries in zip(
         experiments.members, meshes.fine, linear.model.solvers, linear.model.entries, strict=True
@@ -242,7 +155,7 @@ def _forward(experiments: Experiments, settings: Settings) -> Fit:
     parts = first_noise(sensors, True), first_priors(unknowns, 1.0), linear, nothing, linear.prediction()
     fields, still = {}, np.zeros((0, 0))
     for run, (level, own) in zip(experiments.observations.runs, levels, strict=True):
-        states = tabulated(level.solver, nothing, tolerance, error=own)
+        states = tabulated_forward(level.solver, tolerance, own)
         fields[run.model.experiment] = Solution.of(run, states, unknowns, nothing, still)
     return Fit(
         "classical",

@@ -27,7 +27,7 @@ class Meshes:
 
     @property
     def error(self) -> Array:
-        """Of the fine meshes. Each refinement gains at least a factor of three."""
+        """The fine meshes' error in each row, given that a refinement gains at least a factor of three."""
         return (self.rows(self.fine) - self.rows(self.coarse)) / 2
 
     def refined(self, budget: Budget) -> "Meshes":
@@ -47,7 +47,7 @@ class Meshes:
 
 
 def first_scales(experiments: Experiments) -> list[dict[str, Scale]]:
-    """A state that comes near zero is followed in proportion to its size."""
+    """By plan, each state's scale. One that comes near zero is followed in proportion to its size."""
     return [
         {
             name: Scale(mean * (abs(mean) > POLICY.clearly * spread), spread)

@@ -22,14 +22,14 @@ _FAILURE = 0.03  # nominal seconds
 
 
 def along(entries: np.ndarray, sizes: Array) -> Array:
-    """[unknown, direction] from [copy, direction]. The copies' own unknowns move together, and never mix."""
+    """[unknown, direction] from `entries` [copy, direction]: one direction moves that entry in every copy."""
     directions = np.zeros((len(sizes), entries.shape[1]))
     directions[entries, np.arange(entries.shape[1])] = sizes[entries]
     return directions
 
 
 class Model:
-    """Its rows are model less reading, then the conditions on the unknowns alone."""
+    """The forward model. Its rows are model less reading, then the conditions on the unknowns alone."""
 
     def __init__(self, experiments: Experiments, solvers: Sequence[Sequence[Solver]]) -> None:
         """For each plan, solvers to try in turn."""
@@ -56,7 +56,7 @@ class Model:
         return gaps
 
     def rows(self, predicted: Sequence[Sequence[Array]], values: Array) -> Array:
-        """From each experiment's values of its requests."""
+        """The rows, from each plan's values of its requests."""
         return self._compared(self._gathered(predicted, values))[0]
 
     def _gathered(self, predicted: Sequence[Sequence[Array]], values: Array) -> Array:
@@ -217,6 +217,6 @@ class Linearized:
 
 
 def constraint_weights(jacobian: Array, values: Array) -> Array:
-    """Firm beside readings whose weighted signal has a length of one."""
+    """Weights that make the conditions on the unknowns firm beside a weighted signal of length one."""
     sizes = np.abs(jacobian) @ np.maximum(np.abs(values), 1.0)
     return 1 / POLICY.noticeable / np.maximum(sizes, TINY**0.5)

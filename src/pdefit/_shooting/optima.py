@@ -15,7 +15,7 @@ from .model import Model
 
 
 def _excess(model: Model, cost: float, least: float) -> float:
-    """In minus twice the log likelihood. On exact readings the cost is the mesh's, and counts for little."""
+    """`cost` above `least`, in minus twice the log likelihood. On exact readings it counts for little."""
     count = model.experiments.sensors.count if least > POLICY.clean**2 else 2
     return float(count * np.log((cost + POLICY.field_tolerance**2) / (least + POLICY.field_tolerance**2)))
 
@@ -39,15 +39,17 @@ def ranked(model: Model, found: Sequence[Found], favourite: Found, guessed: bool
     first = distinct[0]
     if not (guessed and alike(first, favourite)):
         # An alias swings between the readings, and a mirror image has a negative constant.
-        swings = [_swing(model, own.values) for own in distinct]
+        variations = [_total_variation(model, own.values) for own in distinct]
         slow = [
-            own for own, swing in zip(distinct, swings, strict=True) if swing <= POLICY.growth * min(swings)
+            own
+            for own, variation in zip(distinct, variations, strict=True)
+            if variation <= POLICY.growth * min(variations)
         ]
         first = min(slow, key=lambda own: int(np.sum(own.values[:constants] < 0)))
     return [first, *(own for own in by_cost if own is not first)]
 
 
-def _swing(model: Model, values: Array) -> float:
+def _total_variation(model: Model, values: Array) -> float:
     """The total variation in time of the first experiment's states, over their ranges."""
     solver = model.solvers[0][-1]
     try:
@@ -78,6 +80,8 @@ def rivals(model: Model, found: Sequence[Found], optimum: Optimum) -> list[Rival
                 excess = float(np.expm1(min(excess / optimum.sensors.count, -np.log(TINY) / 2)))
                 excess *= optimum.cost / optimum.regression.variance
             close = other.cost < 2 * kept[0].cost or excess < POLICY.decisive
-            faster = close and _swing(model, other.values) > POLICY.growth * _swing(model, kept[0].values)
+            faster = close and _total_variation(model, other.values) > POLICY.growth * _total_variation(
+                model, kept[0].values
+            )
             others.append(Rival(optimum.unknowns.values(other.values), excess, faster))
     return others

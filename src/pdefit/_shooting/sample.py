@@ -12,7 +12,7 @@ from .experiments import Experiments, arrange
 
 
 def sample_of(experiments: Experiments) -> Experiments | None:
-    """The two with the most readings, if there are many more and all have the same equations."""
+    """The two runs with the most readings, or None unless there are many, all with the same equations."""
     runs, sizes = experiments.observations.runs, experiments.sizes
     kinds = {tuple(own.text for own in run.model.equations) for run in runs}
     if len(runs) <= 2 * POLICY.clearly or len(kinds) > 1 or sizes.unknowns.splines:
@@ -30,7 +30,7 @@ def sample_of(experiments: Experiments) -> Experiments | None:
 
 
 def for_all(experiments: Experiments, sample: Experiments, values: Array) -> Array:
-    """An unknown of each run's own starts at its mean in the sample."""
+    """Values for all runs from the sample's. An unknown of each run's own starts at its mean there."""
     found: dict[str, list[float]] = {}
     for label, value in sample.sizes.unknowns.values(values[sample.shared]).items():
         found.setdefault(declared_name(label), []).append(value)

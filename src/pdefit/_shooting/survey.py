@@ -20,7 +20,7 @@ from .starts import scattered
 
 
 def worth_surveying(experiments: Experiments) -> bool:
-    """Where every state is read often, the readings give each term of the equations, and one answer."""
+    """Whether the problem's form allows another optimum: a mirror image, an alias or a hidden state."""
     return bool(_folded(experiments) or _lap_speed(experiments)) or _indirect(experiments)
 
 
@@ -28,9 +28,9 @@ def survey(cost: Cost, known: Sequence[Found], effort: float) -> list[Found]:
     """The optima that are `known`, and the ends of descents from the likeliest places for a rival."""
     experiments, best = cost.model.experiments, min(known, key=lambda own: own.cost)
     count, budget = len(experiments.sizes.unknowns.constants), Budget(POLICY.confirming * effort)
-    dips = sorted(_dips(cost, best.values, budget), key=lambda own: own.cost)[: POLICY.finalists]
+    minima = sorted(_line_minima(cost, best.values, budget), key=lambda own: own.cost)[: POLICY.finalists]
     budget = Budget(POLICY.confirming * effort)
-    starts = [(own.values, budget) for own in dips]
+    starts = [(own.values, budget) for own in minima]
     if _indirect(experiments):
         budget = Budget(POLICY.surveying * effort)
         far = scattered(experiments, [best.values], 2 * count, np.random.default_rng(0))
@@ -41,7 +41,7 @@ def survey(cost: Cost, known: Sequence[Found], effort: float) -> list[Found]:
 
 
 def _compared(cost: Cost, found: list[Found], effort: float) -> list[Found]:
-    """With the contenders on meshes of their own, since a coarse one flatters the slowest."""
+    """The optima with the closest few refined on meshes of their own: a coarse one flatters the slowest."""
     experiments, contenders = cost.model.experiments, list[Found]()
     count = len(experiments.sizes.unknowns.constants)
 
@@ -83,7 +83,7 @@ def _indirect(experiments: Experiments) -> bool:
     """Whether several constants act through a state that no sensor reads as it is."""
     seen = experiments.observations
     hidden = {State(name) for name in seen.runs[0].model.states} - {series.expr for series in seen.series}
-    return bool(hidden) and len(experiments.sizes.unknowns.constants) > 1 and not experiments.dear
+    return bool(hidden) and len(experiments.sizes.unknowns.constants) > 1 and not experiments.costly
 
 
 def _lap_speed(experiments: Experiments) -> float:
@@ -115,8 +115,8 @@ def _folded(experiments: Experiments) -> set[str]:
     return {parameter.name for node in nodes for parameter in find(node, Parameter)}
 
 
-def _dips(cost: Cost, values: Array, budget: Budget) -> Iterator[Found]:
-    """Where the cost along one constant has another minimum."""
+def _line_minima(cost: Cost, values: Array, budget: Budget) -> Iterator[Found]:
+    """The other local minima of the cost along each constant."""
     experiments = cost.model.experiments
     plan, whole, folded = experiments.plans[0], experiments.whole, _folded(experiments)
     sensors = sorted({own.position.get(plan.space, 0.0) for own in experiments.observations.series})
@@ -148,7 +148,7 @@ def _dips(cost: Cost, values: Array, budget: Budget) -> Iterator[Found]:
 
 
 def _swapped(experiments: Experiments, values: Array) -> Iterator[Array]:
-    """Rates in a chain can change places. Those of most alike size come first."""
+    """The values with each pair of constants swapped, as rates in a chain can be. Like sizes come first."""
     whole = experiments.whole
     own, pairs = values * whole.scale, combinations(experiments.sizes.unknowns.constants.values(), 2)
     for a, b in sorted(pairs, key=lambda pair: abs(np.log(whole.scale[pair[0]] / whole.scale[pair[1]]))):

@@ -13,7 +13,7 @@ import numpy as np
 from .._policy import POLICY
 from .._records import Array
 from .optimum import Optimum
-from .smoothness import KERNELS, Likelihood, Smoothness, climb
+from .smoothness import KERNELS, Likelihood, Smoothness, pattern_search
 
 _Place = tuple[int, ...]  # on a lattice: the kernel, then steps of the amplitude and of each length
 
@@ -84,7 +84,7 @@ class _Priors:
         return _Weighed(prior, float(volume + self.count * np.log(variance)), variance)
 
     def _roughest(self) -> _Weighed:
-        """Readings that show no variation say nothing of its scale: the most that they do not reject."""
+        """The rough prior of the largest amplitude that the readings do not reject."""
         prior = replace(self.chosen, kernel="rough", lengths=tuple(self._shortest), edges=())
         low, high = np.log(prior.level * np.array([POLICY.finest, POLICY.slight]))
         for _ in range(POLICY.iterations):
@@ -93,7 +93,7 @@ class _Priors:
         return self._weighed(replace(prior, amplitude=np.exp(low)))
 
     def _sample(self) -> list[tuple[_Weighed, float]]:
-        """Priors with their shares. Beforehand, each length is as likely, and each decade of size."""
+        """Draws from the posterior over priors, with shares. Lengths and log amplitudes start uniform."""
         chosen, kernels, size = self.chosen, list(KERNELS), self.likelihood.design.shape[1]
         found: dict[_Place, tuple[_Weighed, float]] = {}
         waiting: list[tuple[float, _Place]] = []
@@ -112,8 +112,10 @@ class _Priors:
                 heapq.heappush(waiting, (found[place][1], place))
 
         for n, kernel in enumerate(kernels):
-            _, best_fit = climb(lambda prior: -self._weighed(prior).cost / 2, replace(chosen, kernel=kernel))
-            ratios = np.divide([best_fit.amplitude, *best_fit.lengths], [chosen.amplitude, *chosen.lengths])
+            _, tuned = pattern_search(
+                lambda prior: -self._weighed(prior).cost / 2, replace(chosen, kernel=kernel)
+            )
+            ratios = np.divide([tuned.amplitude, *tuned.lengths], [chosen.amplitude, *chosen.lengths])
             visit((n, *np.trunc(np.log2(ratios) * [1, *(2,) * len(chosen.lengths)]).astype(int).tolist()))
         moves, best = (
             np.eye(2 + len(chosen.lengths), dtype=int)[: 2 if chosen.given_lengths else None],

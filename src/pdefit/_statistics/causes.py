@@ -11,7 +11,7 @@ from .._forward import Change
 from .._notation import Expr, Number, State, differentiate, find, multiply
 from .._policy import POLICY
 from .._records import Array
-from .lack_of_fit import rough
+from .lack_of_fit import two_digits
 from .optimum import Optimum
 
 
@@ -31,6 +31,7 @@ class _Term(NamedTuple):
 
 
 def causes(optimum: Optimum) -> Iterator[Cause]:
+    """Each candidate cause of a lack of fit, with its first-order effect on the weighted readings."""
     levels = _levels(optimum)
     terms = [*_in_equations(optimum, levels), *_in_conditions(optimum, levels), *_in_readings(optimum)]
     groups: dict[str, list[_Term]] = {}
@@ -51,7 +52,7 @@ def causes(optimum: Optimum) -> Iterator[Cause]:
     for name, (start, spread) in levels.items():
         loss, source = (text.format(name=name) for text in (_LOSS, _SOURCE))
         if loss in effects and abs(start) > spread / POLICY.clearly:
-            text = f"a loss of {{}}*({name} - {rough(start)})"
+            text = f"a loss of {{}}*({name} - {two_digits(start)})"
             yield _cause({text: effects[loss] + start * effects[source]})
     yield from _of_sensors(optimum, {text: effects[text] for text in groups if text not in laws})
 
@@ -65,7 +66,9 @@ def _cause(effects: dict[str, Array]) -> Cause:
 
 
 def _described(texts: list[str], sizes: Array) -> str:
-    return " with ".join(text.replace("{}", rough(size), 1) for text, size in zip(texts, sizes, strict=True))
+    return " with ".join(
+        text.replace("{}", two_digits(size), 1) for text, size in zip(texts, sizes, strict=True)
+    )
 
 
 def _levels(optimum: Optimum) -> dict[str, tuple[float, float]]:
@@ -144,7 +147,7 @@ def _carries(optimum: Optimum, wanted: State) -> bool:
 
 
 def _of_sensors(optimum: Optimum, slopes: dict[str, Array]) -> Iterator[Cause]:
-    """The clock, and for the sensors that miss most: the place, lag, gain and zero."""
+    """A clock offset, and errors of position, lag, gain and zero for the worst-fitted sensors."""
     seen, own = optimum.observations, optimum.prediction
     if _CLOCK in slopes:
         yield _cause({"a clock offset of {}": slopes[_CLOCK]})

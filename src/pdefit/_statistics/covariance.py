@@ -51,7 +51,7 @@ class Regression:
 
     @cached_property
     def variance(self) -> float:
-        """Of a weighted row: as stated, unless the residuals are clearly larger."""
+        """The variance of a weighted reading: as stated, unless the residuals are clearly larger."""
         freedom, squares, stated = max(self.freedom, 1 / 2), float(self.residual @ self.residual), self.stated
         if stated and squares < stated * chi_square_limit(freedom):
             return stated
@@ -59,12 +59,12 @@ class Regression:
 
     @property
     def stderr(self) -> Array:
-        """For white noise."""
+        """The unknowns' standard errors, were the noise white."""
         return np.sqrt(self.variance * np.diag(self.inverse))
 
     @cached_property
     def fitted(self) -> Array:
-        """[reading, direction]: what the readings, and not a prior, have fitted."""
+        """[reading, direction]: a basis of the weighted fit's directions that no prior dominates."""
         values, vectors = np.linalg.eigh(self.inverse)
         design = self.sensitivity @ (vectors * np.sqrt(np.maximum(values, 0)))
         values, vectors = np.linalg.eigh(design.T @ design)
@@ -72,14 +72,14 @@ class Regression:
 
     @property
     def moves(self) -> Array:
-        """The same for the plain residual, where so few directions are fitted that a refit costs nothing."""
+        """`fitted` without the weights. It has no columns if many directions are fitted."""
         if len(self.prior) + self.absorbed > POLICY.few:
             return self.sensitivity[:, :0]
         return self.fitted / np.where(self.used, self.weights, 1.0)[:, None]
 
     @cached_property
     def nuisances(self) -> Array:
-        """[reading, direction]: as many as the solver's own freedoms have taken."""
+        """[reading, direction]: the leading `absorbed` directions of the solver's nuisance parameters."""
         if self.nuisance is None:
             return self.sensitivity[:, :0]
         vectors = np.linalg.eigh(self.nuisance.T @ self.nuisance)[1][:, ::-1]
@@ -96,7 +96,7 @@ def _eigen(matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def inverse(matrix: Array) -> Array:
-    """Of a symmetric matrix in any units. A direction without information gets a huge variance, not none."""
+    """The inverse of a symmetric matrix in any units. A null direction gets a huge variance, not zero."""
     scale, values, vectors = _eigen(matrix)
     return (vectors / scale / values) @ (vectors / scale).T
 
@@ -108,7 +108,7 @@ def directions(covariance: Array) -> Array:
 
 
 def band_directions(covariance: Array, entries: np.ndarray, constants: int) -> Array:
-    """The same for some entries, with zeros for the rest.
+    """`directions` of the covariance among some `entries`, with zero rows for the rest.
 
     Of too many directions, those that move the first so many `constants` are kept, and the others sketched.
     """
@@ -124,8 +124,8 @@ def band_directions(covariance: Array, entries: np.ndarray, constants: int) -> A
     return whole
 
 
-def confined(covariance: Array, sizes: Array) -> Array:
-    """As under a prior of these standard deviations, so that a free direction does not drown the others."""
+def regularized(covariance: Array, sizes: Array) -> Array:
+    """The covariance after a prior with standard deviations `sizes`, which bounds its free directions."""
     values, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
     values = np.maximum(values, 0.0)
     return (sizes[:, None] * vectors * (values / (1 + values))) @ (sizes[:, None] * vectors).T

@@ -40,6 +40,7 @@ def identify(optimum: Optimum) -> Identified:
 
 
 def unfixed_constants(optimum: Optimum) -> list[int]:
+    """The indices of the constants without a prior that the readings do not determine."""
     fit, size = optimum.regression, np.abs(optimum.values)
     marginal = np.diag(fit.inverse)
     stderr, inflation = fit.stderr, marginal * np.diag(fit.information)
@@ -74,7 +75,7 @@ def _flat(optimum: Optimum, index: int, stderr: float) -> bool:
     # On exact readings the cost is the solver's own error, which changes by its own size for no reason.
     if optimum.data_rms > POLICY.field_tolerance:
         tolerated = min(tolerated, POLICY.slight * (distance / stderr) ** 2 * optimum.regression.variance)
-    return bool(ends) and optimum.rise_at(index, ends[0]) < tolerated
+    return bool(ends) and optimum.profile_rise(index, ends[0]) < tolerated
 
 
 def _by_prior_alone(optimum: Optimum) -> list[str]:

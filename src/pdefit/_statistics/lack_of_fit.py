@@ -15,7 +15,7 @@ from .student import chi_square_limit
 
 @dataclass(frozen=True)
 class LackOfFit:
-    """Of the quantity that is missed most."""
+    """The residual beside the noise and the signal, for the worst-fitted quantity."""
 
     ratio: float = 1.0  # of the residual to the noise
     share: float = 0.0  # of the signal, that is missed beyond the noise
@@ -89,6 +89,7 @@ def _averaged(misfits: Sequence[LackOfFit]) -> LackOfFit:
 
 
 def readings_check(misfit: LackOfFit, place: Callable[[], str]) -> Check:
+    """The check `fits_readings`. `place` gives a sentence on where the fit is worst."""
     share = f"{percent(misfit.share)} of the signal"
     if misfit.unexplained and misfit.ratio < POLICY.clearly:
         message = (
@@ -98,7 +99,7 @@ def readings_check(misfit: LackOfFit, place: Callable[[], str]) -> Check:
         )
     elif misfit.gross:
         message = (
-            f"The model misses the readings by {rough(misfit.ratio)} times their noise and {share}. "
+            f"The model misses the readings by {two_digits(misfit.ratio)} times their noise and {share}. "
             f"{place()} "
             "Look for a missing term, a wrong condition or a misplaced sensor."
         )
@@ -109,13 +110,13 @@ def readings_check(misfit: LackOfFit, place: Callable[[], str]) -> Check:
     return Check("fits_readings", "error", not misfit.gross, message)
 
 
-def rough(number: float) -> str:
-    """Two significant digits."""
+def two_digits(number: float) -> str:
+    """The number as text, to two significant digits."""
     return f"{float(f'{number:.2g}'):g}"
 
 
 def percent(share: float) -> str:
-    return f"{rough(100 * share)}%"
+    return f"{two_digits(100 * share)}%"
 
 
 def worst_place(series: Sequence[Series], residuals: Sequence[Array]) -> str:

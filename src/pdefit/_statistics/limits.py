@@ -7,11 +7,11 @@ from .._policy import POLICY
 from .._records import TINY, Array
 
 
-def completed(residual: Array, blurs: Array) -> tuple[Array, Array]:
-    """With each reading past a limit drawn from what the fit allows it to have been.
+def imputed(residual: Array, blurs: Array) -> tuple[Array, Array]:
+    """The residual with each censored reading drawn from its conditional distribution.
 
-    The others near a limit are those that the noise lifted over it, and alone would look like a misfit.
-    It also gives the share of its sensitivity that each reading has kept.
+    Also the share of its sensitivity that each reading keeps. The uncensored readings near a limit are those
+    that the noise lifted over it, and alone would look like a lack of fit.
     """
     shares = np.ones(len(residual))
     if not len(limited := np.flatnonzero(blurs)):
@@ -27,7 +27,7 @@ def completed(residual: Array, blurs: Array) -> tuple[Array, Array]:
 
 
 def likeliest_levels(residual: Array, weights: Array, blurs: Array) -> Array:
-    """Each reading's noise, in the weights' proportions, from plain residuals and the sides of the limits."""
+    """Each reading's maximum-likelihood noise under censoring, in inverse proportion to its weight."""
     from scipy.optimize import minimize_scalar
     from scipy.special import log_ndtr
 

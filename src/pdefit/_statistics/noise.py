@@ -77,7 +77,7 @@ def noise_levels(sensors: Sensors, residual: Array, moves: Array, kept: Mask, le
         total = sum(own**2 @ mask for own, mask in zip(scaled, masks, strict=True)) / counts.sum()
         variances = np.array(list(map(Stream.roughness, streams, scaled, masks))) ** 2
         # Differences overlap, which halves their degrees of freedom.
-        if unequal(variances, counts / 2):
+        if _variances_differ(variances, counts / 2):
             variances += max(total - np.average(variances, weights=counts), 0.0)
         else:
             variances[:] = total
@@ -89,7 +89,7 @@ def noise_levels(sensors: Sensors, residual: Array, moves: Array, kept: Mask, le
 
 
 def _count_levels(means: Array, dispersion: Array | float) -> Array:
-    """Negative binomial, or Poisson at a dispersion of zero. With these weights, the fit is the likeliest."""
+    """The standard deviations of negative binomial counts, which are Poisson at a dispersion of zero."""
     means = np.maximum(means, POLICY.slight)
     return np.sqrt(means + dispersion * means**2)
 
@@ -163,8 +163,8 @@ def _costs(errors: Array, shapes: Array, owner: np.ndarray) -> Array:
     return costs + np.log(shapes).sum(axis=0)
 
 
-def unequal(variances: Array, freedom: Array) -> bool:
-    """Bartlett's test, at about one false alarm in a thousand."""
+def _variances_differ(variances: Array, freedom: Array) -> bool:
+    """Whether the variances differ by Bartlett's test, at about one false alarm in a thousand."""
     if len(variances) < 2 or not variances.any():
         return False
     pooled = np.average(variances, weights=freedom)

@@ -14,7 +14,7 @@ from .._policy import POLICY
 from .._records import SINGULAR, TINY, Array, Check, Status
 from .covariance import Regression
 from .lack_of_fit import LackOfFit, lack_of_fit
-from .limits import completed
+from .limits import imputed
 from .noise import Noise
 from .priors import Priors
 from .sensors import Sensors
@@ -38,17 +38,11 @@ class Optimum:
     def regression(self) -> Regression:
         own = self.prediction
         prior = self.priors.curvature + own.constraint_sensitivity.T @ own.constraint_sensitivity
-        residual, shares = completed(own.residual, self.observations.blurs)
-        parts = (
-            own.weights * residual,
-            own.weights,
-            own.sensitivity,
-            prior,
-            own.absorbed,
-            own.nuisance,
-            shares,
+        residual, shares = imputed(own.residual, self.observations.blurs)
+        weighted = own.weights * residual
+        return Regression(
+            self.sensors, weighted, own.weights, own.sensitivity, prior, own.absorbed, own.nuisance, shares
         )
-        return Regression(self.sensors, *parts)
 
     @cached_property
     def energy(self) -> float:
@@ -85,7 +79,7 @@ class Optimum:
         return move, -float(move @ (2 * slope + matrix @ move))
 
     def error_sizes(self, errors: Array, ignored: Collection[int] = ()) -> tuple[Array, Array]:
-        """For each constant and function, an error over its size and over its standard error."""
+        """For each constant and function: its error over its size, and its error over its standard error."""
         unknowns, regression = self.unknowns, self.regression
         # A misfit will widen the intervals.
         stderr = regression.stderr * np.clip(self.lack_of_fit.ratio, 1, 1 / POLICY.slight)
@@ -99,7 +93,7 @@ class Optimum:
         return relative, np.array([_rms((errors / stderr)[span]) for span in spans])
 
     def excess(self, errors: Array, tolerance: float, stderrs: float) -> float:
-        """Below one, each error is within the relative tolerance or within that many standard errors."""
+        """The largest error over its allowance: the relative `tolerance` or that many standard errors."""
         relative, in_noise = self.error_sizes(errors)
         return float(
             np.nan_to_num(np.minimum(relative / tolerance, in_noise / stderrs).max(initial=0.0), nan=np.inf)
@@ -127,7 +121,7 @@ class Optimum:
             np.any(self.regression.stderr[constants] > POLICY.slight * np.abs(self.values[constants]))
         )
 
-    def rise_at(self, index: int, value: float) -> float:
+    def profile_rise(self, index: int, value: float) -> float:
         """The profile: how much the cost rises when one unknown is held at a value and all else follows."""
         along, low, high = self.regression.inverse[index], self.unknowns.low.copy(), self.unknowns.high.copy()
         low[index] = high[index] = value
@@ -152,7 +146,9 @@ class Optimum:
         if not priors.smoothness:
             return priors
         score = own.information @ self.values - own.gradient
-        return priors.levelled(self.values).evident(own.information / variance, score / variance, thorough)
+        return priors.levelled(self.values).with_best_smoothness(
+            own.information / variance, score / variance, thorough
+        )
 
 
 def _rms(values: Array) -> float:

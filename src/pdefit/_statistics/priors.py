@@ -10,12 +10,12 @@ from .._forward import Unknowns
 from .._policy import POLICY
 from .._records import Array
 from .covariance import inverse
-from .smoothness import Likelihood, Smoothness, most_evident
+from .smoothness import Likelihood, Smoothness, maximize_evidence
 
 
 @dataclass(frozen=True)
 class Priors:
-    """`whitening @ (shared - centre)` is standard normal."""
+    """A Gaussian prior on all unknowns: `whitening @ (shared - centre)` is standard normal."""
 
     unknowns: Unknowns
     smoothness: Mapping[str, Smoothness]
@@ -64,18 +64,18 @@ class Priors:
             {name: unknowns.magnitudes[name] / sd for name, sd in spreads.items()}, offsets
         )
 
-    def evident(self, information: Array, score: Array, thorough: bool) -> "Priors":
+    def with_best_smoothness(self, information: Array, score: Array, thorough: bool) -> "Priors":
         """Each function's smoothness chosen in turn, for the log likelihood score·z - z·information·z/2."""
         priors = self
         for name in self.smoothness:
-            chosen = most_evident(
+            chosen = maximize_evidence(
                 priors.smoothness[name], priors.likelihood(name, information, score)[0], thorough
             )
             priors = replace(priors, smoothness={**priors.smoothness, name: chosen})
         return priors
 
     def likelihood(self, name: str, information: Array, score: Array) -> tuple[Likelihood, Array]:
-        """Of one function, with all else integrated out. And [unknown, coefficient]: how all follow it."""
+        """One function's marginal likelihood, and [unknown, coefficient]: how every unknown follows it."""
         span, others = self.unknowns.coefficients[name], np.ones(len(score), bool)
         others[span] = False
         precision = self.whitening[others].T @ self.whitening[others]
@@ -101,7 +101,7 @@ class Priors:
 
 
 def first_priors(unknowns: Unknowns, signal: float) -> Priors:
-    """`signal` is the mean square of the weighted signal. The noise is taken to be a small share of it."""
+    """The priors before any fit, with the noise a small share of the weighted signal's mean square."""
     smoothness = {}
     for name, spline in unknowns.splines.items():
         given = unknowns.declared[name].smoothness

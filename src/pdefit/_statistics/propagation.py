@@ -59,7 +59,7 @@ class Propagation:
             half = np.random.default_rng(0).standard_normal((self._response.directions, count // 2))
             varied = self._response.varied(mix := np.hstack([half, -half]))
             assert varied.variants
-            values = _bent(varied.estimates, varied.variants.values, self._params)
+            values = _skewed(varied.estimates, varied.variants.values, self._params)
             varied = replace(varied, variants=Variants(varied.variants.mix, values))
             solved = self._resolver and count < POLICY.samples and self._resolver(varied)
             self._draws[count] = mix, solved or varied
@@ -67,9 +67,10 @@ class Propagation:
 
 
 def _limits(draws: Array, linear: Array) -> Array:
-    """[end, point]: at the ranks where the same draws, to first order and standardised, pass their limits.
+    """[end, point]: the 95% limits of the `draws`, with the standardised `linear` ones as control variates.
 
-    That takes out most of their own scatter. A draw with no value, as of a time that never comes, is highest.
+    Each limit is read at the rank where those pass theirs. A draw with no value, as of a time that never
+    comes, ranks highest.
     """
     draws, linear, rows, ends = np.sort(draws, axis=1), np.sort(linear, axis=1), np.arange(len(draws)), []
     for limit in (-NORMAL_95, NORMAL_95):
@@ -79,7 +80,7 @@ def _limits(draws: Array, linear: Array) -> Array:
     return np.array(ends)
 
 
-def _bent(estimates: Estimates, values: Array, params: Mapping[str, Estimate]) -> Array:
+def _skewed(estimates: Estimates, values: Array, params: Mapping[str, Estimate]) -> Array:
     """Normal draws of the unknowns made log-normal, as far as each one's own interval is lopsided."""
     unknowns, bent = estimates.unknowns, values.copy()
     for name, index in unknowns.constants.items():

@@ -23,12 +23,12 @@ class NoiseModel:
 
     @property
     def freedom(self) -> float:
-        """For Student's t."""
+        """The degrees of freedom for Student's t: infinite where the stated noise holds."""
         return np.inf if self.fit.variance == self.fit.stated else max(self.fit.freedom, 1 / 2)
 
     @cached_property
     def levels(self) -> Array:
-        """Of the weighted readings, with a mean square of one. The weights have a floor that these lack."""
+        """Each weighted reading's noise level, with a mean square of one and without the weights' floor."""
         fit = self.fit
         residual = fit.residual / np.where(fit.used, fit.weights, 1.0)
         levels = fit.weights * noise_levels(fit.sensors, residual, fit.moves, fit.used, POLICY.finest)
@@ -57,9 +57,9 @@ class NoiseModel:
         return from_readings + fit.inverse @ (unseen + fit.variance * fit.prior) @ fit.inverse
 
     def _from_rounding(self) -> Array:
-        """The error of a slow signal's rounding repeats from reading to reading, and a fit absorbs it.
+        """The unknowns' covariance from the readings' rounding, which repeats along a slow signal.
 
-        It is a sawtooth in the signal at an unknown phase, which other noise smooths.
+        The error is a sawtooth in the signal at an unknown phase, which other noise smooths.
         """
         fit, orders = self.fit, np.arange(1, POLICY.few + 1)
         phases = np.exp(2j * np.pi * np.outer(np.linspace(0, 1, 4 * POLICY.few, endpoint=False), orders))

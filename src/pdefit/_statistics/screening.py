@@ -24,7 +24,7 @@ class Screened:
         return ~(self.held_out | self.wild)
 
     def with_wild(self, among_training: Mask) -> Mask:
-        """Among all readings: those, and the wild ones."""
+        """A mask over all readings: the wild ones, and those marked in a mask over the training ones."""
         chosen = self.wild.copy()
         chosen[self.training] = among_training
         return chosen

@@ -71,7 +71,7 @@ def _modes(kernel: str, centres: tuple[float, ...], length: float) -> tuple[Arra
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Of a function's coefficients, as a few independent readings of unit noise."""
+    """The likelihood of a function's coefficients, as a few independent readings of unit noise."""
 
     design: Array
     readings: Array
@@ -112,7 +112,8 @@ class Likelihood:
         return roots[:, 0] @ roots[:, 1:], roots[:, 1:].T @ roots[:, 1:]
 
 
-def most_evident(start: Smoothness, likelihood: Likelihood, thorough: bool) -> Smoothness:
+def maximize_evidence(start: Smoothness, likelihood: Likelihood, thorough: bool) -> Smoothness:
+    """The prior of the largest evidence. Only a `thorough` search tries every kernel and first edges."""
     if not len(likelihood.readings):
         return start
     information, score = likelihood.design.T @ likelihood.design, likelihood.readings @ likelihood.design
@@ -122,7 +123,7 @@ def most_evident(start: Smoothness, likelihood: Likelihood, thorough: bool) -> S
         return float(-sum(likelihood.costs(prior)) / 2 - places)
 
     def tuned(prior: Smoothness) -> tuple[float, Smoothness]:
-        return climb(evidence, prior)
+        return pattern_search(evidence, prior)
 
     kernels = list(KERNELS) if thorough else [start.kernel]
     best = max(
@@ -138,8 +139,8 @@ def most_evident(start: Smoothness, likelihood: Likelihood, thorough: bool) -> S
     return best[1]
 
 
-def climb(evidence: Callable[[Smoothness], float], prior: Smoothness) -> tuple[float, Smoothness]:
-    """A pattern search over the logarithms of the amplitude and the lengths."""
+def pattern_search(evidence: Callable[[Smoothness], float], prior: Smoothness) -> tuple[float, Smoothness]:
+    """The best evidence and its prior, by a pattern search in the log amplitude and log lengths."""
     spacings = [np.diff(centres)[0] for centres in prior.centres]
     low = np.log([POLICY.noticeable * POLICY.faint * prior.level, *spacings])
     high = np.log([prior.level / POLICY.noticeable, *(1 / POLICY.slight for _ in spacings)])

@@ -94,7 +94,7 @@ class Bands:
 
 
 def _cosine_transform(records: Array) -> Array:
-    """The orthonormal one of type II, through NumPy: SciPy's takes longer to import than a small fit has."""
+    """The orthonormal DCT-II, through NumPy: SciPy's takes longer to import than a small fit has."""
     count = records.shape[-1]
     turned = np.fft.rfft(records, 2 * count)[..., :count] * np.exp(-0.5j * np.pi * np.arange(count) / count)
     return turned.real * np.sqrt(np.where(np.arange(count), 2, 1) / count)
@@ -102,7 +102,7 @@ def _cosine_transform(records: Array) -> Array:
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The likely shapes, each scaled to the residuals."""
+    """A posterior over the noise's spectrum: the likely shapes, each scaled to the residuals."""
 
     bands: Bands
     variances: Array  # [shape, band]
@@ -121,13 +121,13 @@ class Spectrum:
 
     @property
     def correlation(self) -> float:
-        """Of one reading's noise with the next."""
+        """The noise's autocorrelation at a lag of one reading."""
         power = self.bands.counts * self.mean
         return float(power @ np.cos(2 * np.pi * self.bands.frequencies) / max(power.sum(), TINY))
 
     @property
     def redundancy(self) -> float:
-        """The variance that the fitted directions feel, over that of a reading. A record is worth a few."""
+        """The readings that count as one: the noise's variance along the fit over its mean variance."""
         felt, usual = (
             np.average(self.mean, weights=own + TINY) for own in (self.leverage, self.bands.counts)
         )
@@ -142,7 +142,7 @@ class Spectrum:
 
 
 def fitted_spectrum(bands: Bands, residual: Array, fitted: Array) -> Spectrum:
-    """By the restricted likelihood, given the directions [reading, direction] that the fit has taken.
+    """The spectrum's posterior by restricted likelihood, given the `fitted` [reading, direction].
 
     A fit follows the slowest noise, so the residual alone would show too little of it.
     """
@@ -174,7 +174,7 @@ def fitted_spectrum(bands: Bands, residual: Array, fitted: Array) -> Spectrum:
 
 
 def _surely_white(chance: float) -> bool:
-    """Otherwise the other shapes, which are far wider, would set the intervals of one white record in six."""
+    """Whether to take the noise as white. The mixture alone would widen one white record in six."""
     return bool(chance > POLICY.clearly * (1 - chance))
 
 

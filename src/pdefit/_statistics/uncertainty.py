@@ -49,6 +49,7 @@ class Uncertainty:
 
 
 def uncertainty(optimum: Optimum, numerical_error: Array, plain: bool, settled: bool) -> Uncertainty:
+    """The unknowns' covariance from the noise, any lack of fit, the functions' priors and the numerics."""
     fit, model = optimum.regression, NoiseModel(optimum.regression)
     white = fit.variance * fit.inverse
     found = Uncertainty(white, model.freedom, fit.variance, np.ones(len(white)))
@@ -62,7 +63,7 @@ def uncertainty(optimum: Optimum, numerical_error: Array, plain: bool, settled: 
 
 
 def _with_misfit(optimum: Optimum, found: Uncertainty, spectrum: Spectrum, settled: bool) -> Uncertainty:
-    """Structure in the residuals may be the model's fault, and then the noise does not say all."""
+    """The uncertainty widened by a jackknife and by the suspects, where the residuals have structure."""
     covariance, jackknife, named = found.covariance, None, []
     systematic = spectrum.slow > 1 / 2 or biased_sensors(optimum, spectrum.correlation)
     if (systematic or optimum.lack_of_fit.gross) and (jackknife := _jackknife(optimum)):
@@ -150,7 +151,7 @@ def _profiled(optimum: Optimum, index: int, side: int, reach: float) -> float:
     target, distance = reach**2 / optimum.regression.inverse[index, index], reach
     for _ in range(POLICY.passes):
         tried = min(distance, (1 - POLICY.noticeable) * room)
-        rise = optimum.rise_at(index, value + side * tried)
+        rise = optimum.profile_rise(index, value + side * tried)
         if tried < distance and rise < target:
             return float(max(room, reach))
         factor = float(np.clip(np.sqrt(target / max(rise, TINY)), 1 / 2, 2))

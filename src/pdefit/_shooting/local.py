@@ -24,7 +24,7 @@ _log = logging.getLogger("pdefit")
 
 
 @dataclass(frozen=True)
-class Polished:
+class LocalFit:
     meshes: Meshes
     linearized: Linearized
     optimum: Optimum
@@ -33,29 +33,28 @@ class Polished:
 
 
 def reading_weights(sensors: Sensors, noise: Noise) -> Array:
-    """The signal's square adds up to one."""
+    """Row weights under which the signal's squares add up to one."""
     return noise.weights(sensors) / np.sqrt(max(sensors.count, 1))
 
 
-def polish(
+def local_fit(
     meshes: Meshes,
     noise: Noise,
     priors: Priors,
     settings: Settings,
     budget: Budget,
-    report: Callable[[Polished], None],
+    report: Callable[[LocalFit], None],
     turns: int = POLICY.passes * POLICY.iterations,
-) -> Polished:
-    """It raises Unsolved only if not even the first estimate can be made."""
-    sensors = meshes.experiments.sensors
-    unknowns = priors.unknowns
-    tolerance = priors.unknowns.tolerance(settings)
-    slopes, stalled, polished = _Slopes.at(meshes, meshes.model(meshes.coarse), budget), False, None
+) -> LocalFit:
+    """The estimate from near an optimum. It raises Unsolved only if not even a first one can be made."""
+    sensors, unknowns = meshes.experiments.sensors, priors.unknowns
+    tolerance = unknowns.tolerance(settings)
+    slopes, stalled, fitted = _CoarseJacobian.at(meshes, meshes.model(meshes.coarse), budget), False, None
     try:
         for turn in range(turns):
-            if polished and turn < POLICY.iterations and settings.noise_model != "plain":
+            if fitted and turn < POLICY.iterations and settings.noise_model != "plain":
                 residual = meshes.rows(meshes.fine)[: sensors.count]
-                noise = fitted_noise(sensors, residual, polished.optimum.regression.moves, mature=True)
+                noise = fitted_noise(sensors, residual, fitted.optimum.regression.moves, mature=True)
             _, _, optimum = _linearized(meshes, slopes, noise, priors)
             priors = optimum.fitted_priors(thorough=turn < POLICY.passes)
             cost, linear, optimum = _linearized(meshes, slopes, noise, priors)
@@ -81,25 +80,25 @@ def polish(
                 coarseness,
                 budget.left,
             )
-            report(polished := Polished(meshes, linear, optimum, error, status))
+            report(fitted := LocalFit(meshes, linear, optimum, error, status))
             if met or turn + 1 == turns:
                 break
             misled = False
             if pending * POLICY.close_share / POLICY.stderr_share < coarseness > 1:
                 meshes, stalled = meshes.refined(budget), False
             elif pending > 1:
-                meshes, stalled = _stepped(polished, cost, move, budget)
-                misled = slopes.mislead(polished.meshes, meshes, cost.weights, optimum.data_rms)
+                meshes, stalled = _stepped(fitted, cost, move, budget)
+                misled = slopes.mislead(fitted.meshes, meshes, cost.weights, optimum.data_rms)
             slopes = slopes.renewed(meshes, cost.weights, budget, misled)
     except Unsolved:
-        if polished is None:
+        if fitted is None:
             raise
-    assert polished
-    return polished
+    assert fitted
+    return fitted
 
 
 @dataclass(frozen=True)
-class _Slopes:
+class _CoarseJacobian:
     """The Jacobian, from the coarsest meshes that follow the signal to a few percent."""
 
     model: Model
@@ -108,16 +107,16 @@ class _Slopes:
     jacobian: Array
 
     @classmethod
-    def at(cls, meshes: Meshes, model: Model, budget: Budget) -> "_Slopes":
+    def at(cls, meshes: Meshes, model: Model, budget: Budget) -> "_CoarseJacobian":
         return cls(model, meshes.values, *model.linearized(meshes.values, budget))
 
     def mislead(self, before: Meshes, after: Meshes, weights: Array, noise: float) -> bool:
-        """Whether a small step did other than they foretold, as along a direction that is barely fixed."""
+        """Whether a small step changed the rows other than predicted, as along a barely fixed direction."""
         foretold = weights * (self.jacobian @ (after.values - before.values))
         missed = weights * (after.rows(after.fine) - before.rows(before.fine)) - foretold
         return bool(np.linalg.norm(foretold) < min(noise, np.linalg.norm(missed) / POLICY.slight))
 
-    def renewed(self, meshes: Meshes, weights: Array, budget: Budget, misled: bool) -> "_Slopes":
+    def renewed(self, meshes: Meshes, weights: Array, budget: Budget, misled: bool) -> "_CoarseJacobian":
         own, coarser = self, self.model.solvers[0][0] is not meshes.coarse[0].solver
         if misled and coarser:
             return self.at(meshes, meshes.model(meshes.coarse), budget)
@@ -134,7 +133,7 @@ class _Slopes:
 
 
 def _linearized(
-    meshes: Meshes, slopes: _Slopes, noise: Noise, priors: Priors
+    meshes: Meshes, slopes: _CoarseJacobian, noise: Noise, priors: Priors
 ) -> tuple[Cost, Linearized, Optimum]:
     experiments, rows = meshes.experiments, meshes.rows(meshes.fine)
     sensors = experiments.sensors
@@ -153,14 +152,14 @@ def _linearized(
     )
 
 
-def _stepped(polished: Polished, cost: Cost, move: Array, budget: Budget) -> tuple[Meshes, bool]:
-    """After a Gauss-Newton step or, where that overshoots, a descent. And whether nothing was gained."""
-    meshes, optimum = polished.meshes, polished.optimum
+def _stepped(fitted: LocalFit, cost: Cost, move: Array, budget: Budget) -> tuple[Meshes, bool]:
+    """The meshes after a Gauss-Newton step or, where that overshoots, a descent; and whether it stalled."""
+    meshes, optimum = fitted.meshes, fitted.optimum
     before = cost.squares(meshes.values, meshes.rows(meshes.fine))
     least = POLICY.noticeable * optimum.regression.variance
     # With a Jacobian from coarser meshes, the last step may cost a trifle.
     with suppress(Unsolved):
-        trial = meshes.at(polished.linearized.followed(optimum.values + move), budget)
+        trial = meshes.at(fitted.linearized.followed(optimum.values + move), budget)
         if (after := cost.squares(trial.values, trial.rows(trial.fine))) < before + least / POLICY.slight:
             return trial, after > before - POLICY.slight * least
     steps = POLICY.few + POLICY.clearly * len(optimum.unknowns.constants)
