@@ -154,7 +154,7 @@ def test_a_tolerance_beyond_the_effort_is_not_valid():
 
 
 def test_a_usable_error_above_the_default_tolerance_is_a_warning():
-    result = solve(rod_problem(), {"kappa": KAPPA}, solver="network", layers=[6])
+    result = solve(rod_problem(), {"kappa": KAPPA}, solver="network", layers=[6], effort=0.02)
     assert result.valid and "above the tolerance" in failed(result)["tolerance"]
     assert relative_error(result.solution(x=0.5, t=TIMES), rod(0.5, TIMES)) < 3 * result.numerical_error
 

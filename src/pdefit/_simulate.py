@@ -19,6 +19,7 @@ from ._problem import (
     require_values,
 )
 from ._readings import Series
+from ._readings.conversions import sigma_scale
 from ._readings.groups import by_column
 from ._readings.planned import Planned, planned
 from ._records import Array
@@ -107,7 +108,8 @@ def _table(readings: Planned, noise: float, random: np.random.Generator) -> tupl
         cells[tuple(map(slice, own.shape)) if output.measured else ...] = own
         columns[output.header] = cells.ravel()
         if isinstance(output.column.sigma, str):
-            columns[output.column.sigma] = np.full(cells.size, noise / abs(output.column.scale))
+            scale = sigma_scale(output.column, output.header, output.column.sigma)
+            columns[output.column.sigma] = np.full(cells.size, noise / scale)
     return columns, error
 
 

@@ -107,7 +107,7 @@ def test_a_fit_that_explains_little_is_not_valid():
 
 @pytest.mark.parametrize("name", ["unstable-plate", "backward-heat", "resonant-plate"])
 def test_a_solution_that_a_hidden_mode_could_rule_is_not_valid(name):
-    assert "magnifies" in failed(make(name, solver="network").run(tolerance=1e-2))["converged"]
+    assert "magnifies" in failed(make(name, solver="network").run(tolerance=1e-2, effort=0.1))["converged"]
 
 
 def test_a_wave_is_not_taken_for_a_growing_mode():

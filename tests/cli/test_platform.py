@@ -38,8 +38,12 @@ def _in_a_folder_with_readings(tmp_path, monkeypatch):
 
 def started(*arguments, **keys):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    return subprocess.Popen([*COMMAND, *arguments], **pipes | listening | keys)
+    # A child inherits an ignored Ctrl-C, as of tests run in the background, but not a handler.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen([*COMMAND, *arguments], **pipes | keys)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @posix

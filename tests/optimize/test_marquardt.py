@@ -90,7 +90,7 @@ def test_block_elimination_gives_the_dense_solution_and_covariance(links, size, 
 def test_tiles_add_up_to_the_symmetric_product(size, closed, monkeypatch):
     if closed:
         with ThreadPoolExecutor() as pool:
-            monkeypatch.setattr("pdefit._optimize.gram._WORKERS", pool)
+            monkeypatch.setattr("pdefit._optimize.gram._workers", lambda _: pool)
     batches = np.random.default_rng(0).normal(size=(5, size, 16))
     gram = HostGram(size)
     gram.add(batches[:3])

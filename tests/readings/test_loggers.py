@@ -211,3 +211,30 @@ def test_matlab(tmp_path, version, variables, columns):
     else:
         hdf5storage.savemat(str(path), variables, store_python_metadata=False)
     assert curves(path, columns=columns) == LINE
+
+
+@pytest.mark.parametrize(
+    ("header", "noise", "sigma"),
+    [
+        ("sd", None, 50),
+        ("sd (K)", None, 50),
+        ("sd (mK)", None, 0.05),
+        ("sd (%)", "relative", 0.5),
+        ("sd (%)", None, None),
+    ],
+)
+def test_a_column_of_standard_deviations_is_in_its_own_unit(header, noise, sigma):
+    text = f"t,T (°C),{header}\n0,4,50\n0.5,3,50\n1,2,50\n"
+    columns = {"T": {"reads": "u", "sigma": "sd", **({"noise": noise} if noise else {})}}
+    if sigma is None:
+        with pytest.raises(InputError, match="must be in °C too"):
+            curves(text, columns=columns)
+    else:
+        (series,) = understand(text, equation="u_t = k*u", columns=columns).runs[0].series
+        assert series.sigma == pytest.approx(sigma)
+
+
+def test_letters_that_tell_sensors_apart_are_no_units():
+    columns = {f"T_{letter}": f"u(x={n})" for n, letter in enumerate("acf")}
+    found = understand("t,T_a,T_c,T_f\n0,1,2,3\n1,2,3,4\n2,3,4,5\n", columns=columns)
+    assert [own.values[0] for own in found.runs[0].series] == [1, 2, 3] and not found.labels.units

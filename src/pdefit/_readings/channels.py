@@ -11,11 +11,11 @@ from .._problem import Column, Data, Model, Sensor
 from .._records import ROUNDING, Array
 from . import account
 from .account import Remark
-from .conversions import Unit, converted
+from .conversions import Unit, converted, sigma_scale
 from .dates import Stamps, check_steady, fraction_unit, is_dated, stamps
 from .headers import check_not_serial, disambiguate, find_columns, find_sensors
 from .meanings import Meaning, matches, one_column, stated
-from .names import split_unit
+from .names import lettered_columns, split_unit
 from .repeats import without_copies
 from .selection import select
 from .sources import load_table
@@ -79,11 +79,13 @@ def read_source(entry: Data, model: Model, forward: bool) -> Source:
     if times:
         check_steady(table, indices["t"][0], times)
     units: list[Unit] = []
+    lettered = lettered_columns({own.index: table.headers[own.index] for own in meanings})
 
     def in_working_units(meaning: Meaning) -> Meaning:
         where = f"{table.describe(meaning.index)} in {table.source}"
         is_date = dated and meaning.column.reads == "t"
-        meaning, written = converted(meaning, table.headers[meaning.index], model, where, is_date)
+        header = "" if meaning.index in lettered else table.headers[meaning.index]
+        meaning, written = converted(meaning, header, model, where, is_date)
         units.extend(written)
         return meaning
 
@@ -239,8 +241,7 @@ def _sigma(table: Table, meaning: Meaning, rows: np.ndarray, sides: Array) -> Ar
     if not isinstance(column.sigma, str):
         return None if column.sigma is None else np.full(len(rows), column.sigma)
     index = _sigma_column(meaning, table)
-    # A column is in the file's own units, and a share has none.
-    sigma = table.numbers(index) * (1.0 if column.noise == "relative" else abs(column.scale))
+    sigma = table.numbers(index) * sigma_scale(column, table.headers[meaning.index], table.headers[index])
     # A reading below a limit often has none stated, and is as noisy as the finest that has.
     sigma[np.isnan(sigma) & (sides != 0)] = np.min(sigma, where=sigma > 0, initial=np.inf)
     usable = ((sigma > 0) & np.isfinite(sigma)) | ~np.isin(np.arange(len(sigma)), rows)

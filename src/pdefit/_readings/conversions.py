@@ -1,5 +1,6 @@
 """The units that headers state: converted to the working ones, or else kept to name the results by."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -84,6 +85,25 @@ def converted(
     else:
         kept.append(own)
     return replace(meaning, column=column, captures=captures), [own for own in kept if own.unit]
+
+
+def sigma_scale(column: Column, header: str, sigma_header: str) -> float:
+    """The factor from a column of standard deviations to the scaled readings, or to a share of them."""
+    relative = column.noise == "relative"
+    scale, theirs = (1.0, "1") if relative else (abs(column.scale), column.unit or split_unit(header)[1])
+    ours = split_unit(sigma_header)[1]
+    if not (
+        ours
+        and theirs
+        and ours != theirs
+        and (given := _known(ours, True))
+        and (wanted := _known(theirs, True))
+    ):
+        return scale
+    if given.dimensions != wanted.dimensions:
+        need = "a share or a percentage, since its noise is relative" if relative else f"in {theirs} too"
+        raise InputError(f"The standard deviations '{sigma_header}' of '{header}' must be {need}.")
+    return scale * math.exp(given.logarithm - wanted.logarithm)
 
 
 def require_one_unit(units: Sequence[Unit]) -> None:

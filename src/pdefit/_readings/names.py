@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -87,6 +89,13 @@ def split_unit(header: str) -> tuple[str, str]:
         if not is_position:
             return match[1], usual
     return header, ""
+
+
+def lettered_columns(headers: Mapping[int, str]) -> set[int]:
+    """Those such as `T_a` beside `T_c`, whose last letters tell sensors apart and are no units."""
+    stems = {n: found[1] for n, own in headers.items() if (found := re.fullmatch(r"(.+)[_ ][A-Za-z]", own))}
+    counts = Counter(stems.values())
+    return {n for n, stem in stems.items() if counts[stem] > 1}
 
 
 def is_time_word(name: str) -> bool:
