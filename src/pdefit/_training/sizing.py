@@ -1,7 +1,6 @@
 """How large the first networks are, and how many windows they start with."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,10 +23,7 @@ def first_space(runs: Sequence[Run], settings: Settings, held: Estimates | None 
     tiles = None if len(runs) > 1 or settings.windows else _tiles(runs[0], POLICY.depth * width**2)
     frames, unknowns = lay_out(runs, [_turns(run) for run in runs], settings.windows, held, tiles)
     hidden, compiled = tuple(settings.layers or (width,) * POLICY.depth), settings.optimizer == "adam-lbfgs"
-    space = TrialSpace(runs, frames, hidden, unknowns, settings.devices, compiled, held)
-    while not (settings.layers or space.fits_memory) and space.hidden[0] > POLICY.widths[0]:
-        space = replace(space, hidden=(space.hidden[0] - 1,) * POLICY.depth)
-    return space
+    return TrialSpace(runs, frames, hidden, unknowns, settings.devices, compiled, held)
 
 
 def _tiles(run: Run, weights: int) -> dict[str, tuple[float, ...]] | None:
