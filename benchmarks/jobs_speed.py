@@ -51,6 +51,8 @@ def ours(name: str, data: Path | None) -> tuple[list[Sequence[float]], str]:
     if data is None:
         draw_apart(name, 0)
     found = draw_apart(name, 0, data)
+    if found.crash:
+        raise RuntimeError(f"{name}: {found.crash}")
     met = all(score.passed is not False for score in make(name, 0, data).score(found.values))
     return list(found.values), f"{found.seconds:.1f} s{'' if met else ', **missed**'}"
 

@@ -11,13 +11,14 @@ from scipy.special import erfc, exp1, j0
 
 from benchmarks.cases import jobs, rigs
 from pdefit import Data, InputError, Problem, simulate
-from pdefit._classical import Request, make_plan
-from pdefit._classical.refine import first_resolution
+from pdefit._classical import Request, Unsolved, make_plan
+from pdefit._classical.refine import Budget, first_resolution, resolved
 from pdefit._classical.solver import Solver
 from pdefit._forward import Unknowns
 from pdefit._forward.splines import Spline
 from pdefit._notation import State
 from pdefit._readings import Run
+from tests.fitting import KAPPA, rod, rod_problem
 
 UNIT = {"x": (0, 1), "t": (0, 1)}
 ZERO_ENDS = ["u(x=0) = 0", "u(x=1) = 0"]
@@ -289,6 +290,21 @@ def test_richards_equation_with_a_sharp_wetting_front():
     assert simulate(problem, soil)["theta"].to_numpy() == pytest.approx(
         rigs.soil(z, t, **soil, cells=1000).ravel(), abs=2e-4
     )
+
+
+def test_a_failed_solve_on_finite_volumes_is_tried_on_more(monkeypatch):
+    def solve(solver, values, solve=Solver.solve):
+        if solver.resolution.points > 1 or len(solver.resolution.edges) <= 33:
+            raise Unsolved("a step failed")
+        return solve(solver, values)
+
+    monkeypatch.setattr(Solver, "solve", solve)
+    x = np.linspace(0.1, 0.9, 5)
+    plan = make_plan(run_of(rod_problem().with_values({"kappa": KAPPA})), [])
+    level = resolved(
+        plan, [Request(State("u"), {"x": x, "t": 0 * x + 5})], first_resolution(plan), Budget(10)
+    )
+    assert level.values[0] == pytest.approx(rod(x, 5), rel=0.01)
 
 
 def run_of(problem):

@@ -20,6 +20,7 @@ _ROUNDS = 16
 _MOST_POINTS = 12  # per element; beyond this, rounding grows faster than the error falls
 _MOST_ELEMENTS = 3000
 _VOLUMES = 32  # at first
+_MOST_FAILURES = 2  # on finite volumes: at a front, Newton's method fails now and then on any one mesh
 _REACH = 30.0  # of a far edge at first, over the extent
 _MORE_STEPS = 8  # than the whole solve before, on the way to one output
 _UNIT = Scale(0.0, 1.0)
@@ -74,6 +75,7 @@ def resolved(
     guess: Table | None = None,
 ) -> Level:
     """A solve at this resolution or, where that is only good for finding a mesh, at a finer one."""
+    failed_volumes = 0
     for _ in range(_ROUNDS):
         solver, edges = Solver(plan, requests, resolution), resolution.edges
         solver.guess = guess
@@ -85,15 +87,16 @@ def resolved(
                 larger = dict.fromkeys(plan.lumped, _LARGE)
                 resolution = replace(resolution, scales={**resolution.scales, **larger})
                 continue
-            if not (plan.space and plan.time) or resolution.points == 1 or plan.has_fronts:
+            if not (plan.space and plan.time) or plan.has_fronts or failed_volumes == _MOST_FAILURES:
                 raise
             # A finer mesh may hold the front. If not, finite volumes do.
             volumes = by_volumes(resolution)
-            resolution = (
-                replace(volumes, points=resolution.points)
-                if len(edges) <= _VOLUMES
-                else replace(resolution, points=1)
-            )
+            if resolution.points == 1:
+                resolution, failed_volumes = volumes, failed_volumes + 1
+            elif len(edges) <= _VOLUMES:
+                resolution = replace(volumes, points=resolution.points)
+            else:
+                resolution = replace(resolution, points=1)
             continue
         budget.spend(work + 0.01)
         _log.debug(
