@@ -18,7 +18,7 @@ from pdefit._forward import Unknowns
 from pdefit._forward.splines import Spline
 from pdefit._notation import State
 from pdefit._readings import Run
-from tests.fitting import KAPPA, rod, rod_problem
+from tests.fitting import KAPPA, rod_problem
 
 UNIT = {"x": (0, 1), "t": (0, 1)}
 ZERO_ENDS = ["u(x=0) = 0", "u(x=1) = 0"]
@@ -304,7 +304,7 @@ def test_a_failed_solve_on_finite_volumes_is_tried_on_more(monkeypatch):
     level = resolved(
         plan, [Request(State("u"), {"x": x, "t": 0 * x + 5})], first_resolution(plan), Budget(10)
     )
-    assert level.values[0] == pytest.approx(rod(x, 5), rel=0.01)
+    assert level.values[0] == pytest.approx(sin(pi * x) * exp(-KAPPA * pi**2 * 5), rel=0.01)
 
 
 def run_of(problem):
