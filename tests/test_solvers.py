@@ -10,6 +10,7 @@ from scipy.stats import t as student
 
 import pdefit
 from benchmarks.cases import make
+from benchmarks.cases.solvers import integrate
 from pdefit import Data, InputError, Problem, fit
 from tests.fitting import (
     KAPPA,
@@ -196,3 +197,18 @@ def test_the_solvers_agree_on_a_field_that_settles_early_in_the_record():
     )
     assert_covers(result, 0.02, c=1)
     assert "agrees to" in next(check.message for check in result.checks if check.name == "cross_check")
+
+
+def test_the_network_keeps_the_equation_firm_against_few_noisy_readings():
+    def rate(_, y):
+        return [-1.7 * y[0] * y[1] / 763, 1.7 * y[0] * y[1] / 763 - 0.45 * y[1]]
+
+    t = np.arange(1.0, 15)
+    problem = Problem(
+        ["S_t = -beta*S*I/763", "I_t = beta*S*I/763 - gamma*I"],
+        unknowns=["beta", "gamma"],
+        conditions=["S(t=0) = 762", "I(t=0) = 1"],
+        data={"t": t, "I": integrate(rate, [762, 1], np.r_[0, t])[1, 1:] + 20 * white(14, 2)},
+    )
+    network, classical = (fit(problem, solver=own, noise_model="plain") for own in ("network", "classical"))
+    assert_recovers(network, 0.005, **{name: own.value for name, own in classical.params.items()})

@@ -160,8 +160,9 @@ def _next_weight(tangent: Tangent, data_rms: float) -> float:
         odds = tangent.slack / max(1 - tangent.slack, POLICY.noticeable)
         return weight * float(np.sqrt(odds * (1 - share) / share))
 
-    # Under heavy noise, an equation's residual as large would leave the networks no room for the signal.
-    bearable = 2 * min(data_rms, POLICY.small_misfit) / max(tangent.pde_rms, TINY)
+    # Many readings average heavy noise away, and an equation's residual as large would hide their signal.
+    averaged = data_rms * POLICY.few / np.sqrt(tangent.state.task.sensors.count / tangent.state.space.patches)
+    bearable = 2 * min(data_rms, max(averaged, POLICY.small_misfit)) / max(tangent.pde_rms, TINY)
     # Any weaker, a wrong model would hide its misfit in the equation, and seem to ask for weaker still.
     weakest = for_slack(POLICY.loose_slack if data_rms > POLICY.clean else POLICY.clean_slack)
     wanted = np.clip(bearable, min(weakest, POLICY.physics_weight), for_slack(POLICY.firm_slack))
