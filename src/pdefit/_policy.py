@@ -1,7 +1,7 @@
 """Every tuned number of the solvers and the statistics, with the reason for it.
 
 `python -m benchmarks.ablation` refits the yardstick with one rule switched off, and `--set` there tries any
-other value. The benchmarks page has the results.
+other value. CONTRIBUTING.md has the results.
 """
 
 from dataclasses import dataclass
