@@ -263,3 +263,13 @@ def test_a_field_is_drawn_by_decades_of_time_where_it_was_read_so():
         Result(outcome(traces=(own,))).plot()["field-u"].axes[0].get_yscale() for own in (trace(), by_decades)
     ]
     assert scales == ["linear", "log"]
+
+
+def test_the_fitted_line_passes_through_readings_that_are_means_over_a_window():
+    t = np.arange(1.0, 9)
+    means = (decay(t - 1) - decay(t)) / 0.7
+    columns = {"t": "t", "y": {"reads": "u", "window": 1}}
+    data = Data({"t": t, "y": means + 1e-4 * white(len(t))}, columns=columns)
+    (ax,) = fit(decay_problem(data=data)).plot()["sensors"].axes
+    along, line = next(own for own in ax.lines if own.get_label() == "fit").get_data()
+    assert np.interp(t, along, line) == pytest.approx(means, abs=1e-3)

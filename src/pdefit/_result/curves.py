@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .._scenario.asking import Answer
 
 _POINTS = 300  # about one for each pixel across a panel
+_AGREEMENT = 0.01  # of the line's range: about its thickness
 
 
 def fitted_curves(outcome: Outcome) -> Curves:
@@ -31,10 +32,13 @@ def fitted_curves(outcome: Outcome) -> Curves:
     return curve
 
 
-def _curve(trace: Trace, name: str, answer: "Answer") -> tuple[Array, Array]:
+def _curve(trace: Trace, name: str, answer: "Answer") -> tuple[Array, Array] | None:
+    """None where the readings are not the expression's value at a point, as with means over a window."""
     run, own = answer.response.run, trace.points[name]
     dense = np.union1d(axis(own.min(), own.max(), _POINTS), own)
     fixed = {**trace.position, **{key: column[0] for key, column in trace.points.items()}}
     points = {key: np.full(len(dense), value) for key, value in fixed.items()} | {name: dense}
     values = answer.response.read(run.model.question(trace.reads, run.domain, {}), points)[:, 0]
-    return dense, values + (trace.offset.value if trace.offset else 0.0)
+    values = values + (trace.offset.value if trace.offset else 0.0)
+    gap = np.abs(np.interp(own, dense, values) - trace.fitted).max()
+    return (dense, values) if gap <= _AGREEMENT * np.ptp(values) else None
